@@ -1,0 +1,1 @@
+"""The workspace on disk: rows, pools, events, builds and scores, in DuckDB."""

@@ -1,0 +1,1 @@
+"""The DuckDB file: its tables, connections and format versions."""

@@ -1,0 +1,1 @@
+"""Model, training, scoring and seam analysis. `pipelines.api` is the public interface."""

@@ -1,0 +1,1 @@
+"""The two faces: the Streamlit app and the `seams` command."""

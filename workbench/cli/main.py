@@ -1,0 +1,47 @@
+"""The entry point, which loads a command's module only when that command is used."""
+
+import importlib
+import sys
+from pathlib import Path
+
+import click
+
+# Command: the module in this package that defines it. In the order of the user's day.
+COMMANDS = {
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = importlib.import_module(f"workbench.cli.{COMMANDS[cmd_name]}")
+        return next(c for c in vars(module).values() if isinstance(c, click.Command) and c.name == cmd_name)
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "-w",
+    "--workspace",
+    type=click.Path(path_type=Path),
+    help="The workspace folder. Default: $SEAMS_WORKSPACE, then ./workspace.",
+)
+@click.version_option(package_name="seam-workbench")
+@click.pass_context
+def seams(ctx: click.Context, workspace: Path | None) -> None:
+    """Find the confusion that costs a classifier the most, learn why, and fix the data."""
+    ctx.obj = workspace
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    seams(prog_name="seams")
+
+
+if __name__ == "__main__":
+    main()
