@@ -12,6 +12,7 @@ from ledger.errors import SeamsError
 from ledger.files import read_yaml, validated, write_atomically, write_yaml
 from ledger.schema import DEFAULT, Schema, load_schema, schema_file
 from ledger.store import migrations
+from ledger.store.connection import reading, storage_errors
 
 S = TypeVar("S", bound=BaseModel)
 
@@ -62,7 +63,7 @@ class Workspace:
             stamp = self.schema_path.stat()
         except FileNotFoundError:
             raise SeamsError(f"The label schema {self.schema_path} is missing.") from None
-        return _cached_schema(self.schema_path, stamp.st_mtime_ns, stamp.st_size)
+        return _cached_schema(self.schema_path, stamp.st_mtime_ns, stamp.st_size, stamp.st_ino)
 
     def settings(self, section: str, kind: type[S]) -> S:
         """One top-level section of `config.yaml`, with defaults for what it leaves out."""
@@ -75,7 +76,7 @@ class Workspace:
 
 
 @lru_cache(maxsize=8)
-def _cached_schema(path: Path, modified: int, size: int) -> Schema:
+def _cached_schema(path: Path, modified: int, size: int, inode: int) -> Schema:
     return load_schema(path)
 
 
@@ -93,19 +94,30 @@ def init_workspace(path: str | Path | None = None, *, schema: str | Path | None 
         if schema and workspace.schema != wanted:
             raise SeamsError(f"{workspace.root} is already a workspace with another schema.")
         return open_workspace(workspace.root)
-    if schema or not workspace.schema_path.exists():
-        write_atomically(workspace.schema_path, source.read_text(encoding="utf-8"))
-        rules = source.with_suffix(".decoder.yaml")
-        if rules.exists():
-            write_atomically(workspace.decoder_path, rules.read_text(encoding="utf-8"))
-    migrations.create(workspace.database)
+    if workspace.root.is_file():
+        raise SeamsError(f"{workspace.root} is a file. A workspace is a folder.")
+    with storage_errors(workspace.root):
+        if schema or not workspace.schema_path.exists():
+            rules = source.with_suffix(".decoder.yaml")
+            if rules.exists():
+                write_atomically(workspace.decoder_path, rules.read_text(encoding="utf-8"))
+            write_atomically(workspace.schema_path, source.read_text(encoding="utf-8"))
+    migrations.create(workspace.database, workspace.schema.model_dump_json())
     return workspace
 
 
 def open_workspace(path: str | Path | None = None) -> Workspace:
     """Open an existing workspace, migrating it if an older release stored it."""
+    from ledger.curation.log import editing, in_step  # That package imports this module.
+
     workspace = Workspace(locate(path))
     if not workspace.database.exists():
         raise SeamsError(f"No workspace at {workspace.root}. Create one with `seams init`.")
+    with reading(workspace.database) as db:
+        current = migrations.is_current(db, workspace.database)
+        if current and (in_step(db, workspace) or not os.access(workspace.database, os.W_OK)):
+            return workspace
     migrations.migrate(workspace.database)
+    with editing(workspace):  # Records the schema file, which was edited by hand.
+        pass
     return workspace

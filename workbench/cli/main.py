@@ -8,6 +8,20 @@ import click
 
 # Command: the module in this package that defines it. In the order of the user's day.
 COMMANDS = {
+    "init": "maintain",
+    "rows": "curate",
+    "pools": "curate",
+    "promote": "curate",
+    "remove": "curate",
+    "edge": "curate",
+    "relabel": "curate",
+    "conflicts": "curate",
+    "history": "curate",
+    "tranches": "curate",
+    "revert": "curate",
+    "undo": "curate",
+    "redo": "curate",
+    "build": "building",
 }
 
 
