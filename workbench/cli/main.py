@@ -9,12 +9,15 @@ import click
 # Command: the module in this package that defines it. In the order of the user's day.
 COMMANDS = {
     "init": "maintain",
+    "fetch": "importing",
+    "import": "importing",
     "rows": "curate",
     "pools": "curate",
     "promote": "curate",
     "remove": "curate",
     "edge": "curate",
     "relabel": "curate",
+    "supersede": "curate",
     "conflicts": "curate",
     "history": "curate",
     "tranches": "curate",
@@ -22,6 +25,16 @@ COMMANDS = {
     "undo": "curate",
     "redo": "curate",
     "build": "building",
+    "builds": "building",
+    "why": "building",
+    "diff": "building",
+    "leaks": "building",
+    "labels": "maintain",
+    "events": "maintain",
+    "sql": "maintain",
+    "check": "maintain",
+    "backup": "maintain",
+    "export": "export",
 }
 
 
