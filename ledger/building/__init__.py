@@ -10,19 +10,37 @@ if TYPE_CHECKING:
     from ledger.building.catalog import get_build as get_build
     from ledger.building.catalog import list_builds as list_builds
     from ledger.building.catalog import unbuilt_events as unbuilt_events
+    from ledger.building.explaining import BuildDiff as BuildDiff
+    from ledger.building.explaining import Fate as Fate
+    from ledger.building.explaining import diff_builds as diff_builds
+    from ledger.building.explaining import list_fates as list_fates
+    from ledger.building.explaining import why as why
+    from ledger.building.exporting import DatasetExport as DatasetExport
+    from ledger.building.exporting import export_dataset as export_dataset
     from ledger.building.folder import Build as Build
     from ledger.building.groups import prompt_sides as prompt_sides
+    from ledger.building.leakage import find_leaks as find_leaks
     from ledger.building.making import build as build
     from ledger.building.settings import BuildSettings as BuildSettings
+    from ledger.building.verifying import verify_builds as verify_builds
 
 _HOMES = {
     "Build": "folder",
+    "BuildDiff": "explaining",
     "BuildSettings": "settings",
+    "DatasetExport": "exporting",
+    "Fate": "explaining",
     "build": "making",
+    "diff_builds": "explaining",
+    "export_dataset": "exporting",
+    "find_leaks": "leakage",
     "get_build": "catalog",
     "list_builds": "catalog",
+    "list_fates": "explaining",
     "prompt_sides": "groups",
     "unbuilt_events": "catalog",
+    "verify_builds": "verifying",
+    "why": "explaining",
 }
 
 

@@ -59,7 +59,8 @@ def list_builds(workspace: Workspace) -> "pd.DataFrame":
         return db.execute(
             f"""SELECT id, arg_max(made_at, seq) AS made_at, arg_max(event, seq) AS event, {counts},
                        manifest->>'train_fingerprint' AS train_fingerprint
-                FROM builds JOIN build_requests ON build_id = id GROUP BY id, manifest ORDER BY max(seq) DESC"""
+                FROM builds JOIN build_requests ON build_id = id
+                GROUP BY id, manifest ORDER BY max(seq) DESC"""
         ).df()
 
 

@@ -1,5 +1,6 @@
 """Reading a build's folder. Nothing here needs DuckDB or a workspace, so a copied folder can be used."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ SPLITS = ("train", "val", "edge", "test")
 MANIFEST = "manifest.json"
 SCHEMA = "schema.yaml"
 FATES = "fates.parquet"
+CHECKSUMS = "SHA256SUMS"
 FILES = (MANIFEST, SCHEMA, FATES, *(f"{split}.parquet" for split in SPLITS))
 
 # Why a row went where it did, in the order that a build asks.
@@ -78,6 +80,15 @@ def read_split(folder: str | Path, split: str, *, columns: Sequence[str] | None 
 def read_fates(folder: str | Path) -> "pd.DataFrame":
     """Where each row other than a candidate went: row_id, split, reason, group_id, other_row, similarity."""
     return _read(Path(folder) / FATES, None)
+
+
+def checksums(folder: Path) -> str:
+    """The SHA-256 of each of a build's files, as `sha256sum` prints them."""
+    lines = []
+    for name in FILES:
+        with (folder / name).open("rb") as file:
+            lines.append(f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {name}\n")
+    return "".join(lines)
 
 
 def _read(path: Path, columns: Sequence[str] | None) -> "pd.DataFrame":

@@ -47,9 +47,14 @@ def find_groups(workspace: Workspace, prompts: Iterable[tuple[str, str | None]])
 
 
 def groups_near(db: Connection, keys: Sequence[str]) -> list[str]:
-    """The recorded groups that these wordings are in or resemble."""
-    query = f"SELECT unnest(list_append(near_groups, group_id)) FROM wordings WHERE key IN {listed(keys)}"
-    return sorted({group for (group,) in db.execute(query).fetchall()})
+    """The recorded groups that hold these wordings, or have a wording that resembles their groups."""
+    query = f"""
+        WITH own AS (SELECT group_id, near_groups FROM wordings WHERE key IN {listed(keys)})
+        SELECT unnest(list_append(near_groups, group_id)) FROM own
+        UNION
+        SELECT group_id FROM (SELECT group_id, unnest(near_groups) AS near FROM wordings WHERE NOT bridge)
+        WHERE near IN (SELECT group_id FROM own)"""
+    return sorted(group for (group,) in db.execute(query).fetchall())
 
 
 def prompt_sides(workspace: Workspace, ids: Iterable[str]) -> "pd.DataFrame":
@@ -67,10 +72,11 @@ def prompt_sides(workspace: Workspace, ids: Iterable[str]) -> "pd.DataFrame":
         query = f"SELECT id, {PROMPT_COLUMNS} FROM rows WHERE id IN {listed(ids)}"
         prompts = {id: (prompt, response) for id, prompt, response in db.execute(query).fetchall()}
         probes = [(probe.prompt, probe.response) for probe in active_probes(db, workspace.schema)]
+        probed = set(groups_near(db, [wording_of(*probe)[0] for probe in probes]))
     grouping = find_groups(workspace, [*(prompts[id] for id in ids), *probes])
     found = [grouping.wordings[key] for key in grouping.keys]
     asked = found[: len(ids)]
-    probed = {group for each in found[len(ids) :] for group in (each.group_id, *each.near_groups)}
+    probed |= {group for each in found[len(ids) :] for group in (each.group_id, *each.near_groups)}
     splits = ["edge" if each.bridge else grouping.splits.get(each.group_id) for each in asked]
     touches = [not probed.isdisjoint((each.group_id, *each.near_groups)) for each in asked]
     return pd.DataFrame(

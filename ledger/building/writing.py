@@ -10,9 +10,9 @@ from typing import Any
 
 from filelock import FileLock
 
-from ledger.building.folder import FATES, FILES, MANIFEST, SCHEMA, SPLITS
+from ledger.building.folder import CHECKSUMS, FATES, FILES, MANIFEST, SCHEMA, SPLITS, checksums
 from ledger.progress import Progress
-from ledger.store.connection import Connection
+from ledger.store.connection import Connection, storage_errors
 from ledger.workspace import Workspace
 
 FATE_COLUMNS = "row_id, split, reason, group_id, other_row, similarity"
@@ -24,16 +24,17 @@ _PARQUET = "(FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SI
 @contextmanager
 def one_builder(workspace: Workspace) -> Iterator[None]:
     """Wait for any other build. Edits go on meanwhile. Take this before a connection, never inside one."""
-    workspace.builds.mkdir(exist_ok=True)
-    with FileLock(workspace.builds / ".lock"):
-        try:
-            yield
-        finally:
-            shutil.rmtree(workspace.builds / _DRAFT, ignore_errors=True)
+    with storage_errors(workspace.root):
+        workspace.builds.mkdir(exist_ok=True)
+        with FileLock(workspace.builds / ".lock"):
+            try:
+                yield
+            finally:
+                shutil.rmtree(workspace.builds / _DRAFT, ignore_errors=True)
 
 
 def is_whole(folder: Path) -> bool:
-    return all((folder / name).is_file() for name in FILES)
+    return all((folder / name).is_file() for name in (*FILES, CHECKSUMS))
 
 
 def split_query(split: str) -> str:
@@ -59,7 +60,8 @@ def write_folder(
     db.execute(f"COPY ({fates}) TO ? {_PARQUET}", [str(draft / FATES)])
     (draft / SCHEMA).write_text(schema_yaml, encoding="utf-8")
     (draft / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
-    for name in FILES:
+    (draft / CHECKSUMS).write_bytes(checksums(draft).encode())
+    for name in (*FILES, CHECKSUMS):
         with (draft / name).open("rb+") as file:
             os.fsync(file.fileno())
     shutil.rmtree(folder, ignore_errors=True)  # One that has lost files.

@@ -1,0 +1,31 @@
+"""Commands that take a data set or a model out of the workspace."""
+
+from pathlib import Path
+
+import click
+
+from workbench.cli.common import Console, command
+
+
+@click.group("export")
+def export() -> None:
+    """Write a build or a checkpoint to a folder that other tools can read."""
+
+
+@command("dataset", example="seams export dataset out/refusals --format jsonl", group=export)
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.option(
+    "--format",
+    type=click.Choice(["datasets", "jsonl", "csv"], case_sensitive=False),
+    default="datasets",
+    show_default=True,
+    help="A DatasetDict with typed features, or one file for each split.",
+)
+@click.option("--build", metavar="ID", help="Default: the newest.")
+def dataset(console: Console, folder: Path, format: str, build: str | None) -> None:
+    """Write a build's splits, its label schema and a data card."""
+    from ledger.building import export_dataset
+
+    done = export_dataset(console.workspace, folder, format=format, build=build, progress=console.progress)
+    sizes = ", ".join(f"{rows:,} {split}" for split, rows in done.rows.items())
+    console.show(done, f"Wrote build {done.build} to {done.folder}: {sizes}.")
