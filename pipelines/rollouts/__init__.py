@@ -1,0 +1,1 @@
+"""Prompts go to a language model, and its answers into a pool."""
