@@ -29,8 +29,10 @@ def data_sources(workspace: Workspace, row_ids: Iterable[str] | None = None) -> 
                     SELECT row_id, pool, meta ->> 'preset' AS preset FROM sightings
                     {f"WHERE row_id IN {json_list()}" if chosen else ""}
                 )
-                SELECT preset IS NOT NULL AS public, coalesce(preset, pool) AS name, count(DISTINCT row_id) AS n
-                FROM seen WHERE preset IS NOT NULL OR row_id NOT IN (SELECT row_id FROM seen WHERE preset NOTNULL)
+                SELECT preset IS NOT NULL AS public, coalesce(preset, pool) AS name,
+                       count(DISTINCT row_id) AS n
+                FROM seen
+                WHERE public OR row_id NOT IN (SELECT row_id FROM seen WHERE preset IS NOT NULL)
                 GROUP BY ALL ORDER BY public DESC, n DESC, name""",
             chosen,
         ).fetchall()

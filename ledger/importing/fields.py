@@ -28,6 +28,7 @@ USUAL_COLUMNS = {
         "category": "category",
     }.items()
 }
+_UNFILLED = {"prompt": (None,), "thought": (None, "")}
 _STEP = re.compile(r"[^.\[\]]+")
 
 Getter = Callable[[dict[str, Any]], Any]
@@ -128,8 +129,10 @@ class Layout:
             found = [name for name in names if name in self.names and name not in self.used]
             if found and field not in mapping:
                 # Arrow pads records with null columns, so the value decides among these, not the name.
-                several = len(found) > 1 and field in ("prompt", "thought")
-                self._add(field, found[0], _first_filled(found) if several else itemgetter(found[0]))
+                unfilled = _UNFILLED.get(field) if len(found) > 1 else None
+                self._add(
+                    field, found[0], _first_filled(found, unfilled) if unfilled else itemgetter(found[0])
+                )
                 self.used.add(found[0])
 
     def _add(self, field: str, path: str, get: Getter) -> None:
@@ -144,5 +147,5 @@ class Layout:
         return {field: get(plain) for field, get in self.getters}
 
 
-def _first_filled(names: list[str]) -> Getter:
-    return lambda data: next((data[name] for name in names if data[name] is not None), None)
+def _first_filled(names: list[str], unfilled: tuple[Any, ...]) -> Getter:
+    return lambda data: next((data[name] for name in names if data[name] not in unfilled), data[names[0]])

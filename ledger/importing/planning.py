@@ -146,9 +146,8 @@ class Plan:
             except BadRow:
                 unread[str(data["label"])[:30]] = True
         if self.labels.mapped and self.paths().keys() <= USUAL_COLUMNS.keys():
-            raise SeamsError(
-                f"{self.source.name}: name the column that --label translates, with --map {head}=COLUMN. {self._has()}"
-            )
+            fix = f"name the column that --label translates, with --map {head}=COLUMN"
+            raise SeamsError(f"{self.source.name}: {fix}. {self._has()}")
         if unread and "label" not in map(plain_name, self.mapping.values()):
             values = ", ".join(list(unread)[:5])
             self.source.note(f"the column 'label' ({values}) was not read; --label VALUE=LABEL translates it")

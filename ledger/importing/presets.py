@@ -6,6 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
+from pydantic import Field
+
 from ledger.errors import unknown
 from ledger.files import Settings, read_yaml, validated
 from ledger.importing.fields import dig
@@ -22,7 +24,7 @@ class Signature(Settings):
     """How to know the set: all of these columns, and in some of them only such values."""
 
     columns: tuple[str, ...]
-    values: dict[str, tuple[str, ...]] = {}  # Patterns, in which * stands for any text.
+    values: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # In these, * stands for any text.
     nested: tuple[str, ...] = ()  # Paths that must lead to a value.
 
     def fits(self, sample: Sequence[Mapping[str, Any]]) -> bool:
@@ -58,7 +60,7 @@ class Preset(Settings):
     labelled_by: Literal["people", "model"] = "people"
     people_if: str | None = None  # A pattern of columns that mark the part which people labelled.
     detect: tuple[Signature, ...] = ()
-    fields: dict[str, str] = {}  # A mapping, which applies where the column is there.
+    fields: dict[str, str] = Field(default_factory=dict)  # A mapping; it applies where the column is there.
     keep: tuple[str, ...] = ()  # Columns kept with each sighting.
     blank_is_absent: bool = False  # A blank response was never generated.
     always: tuple[str, ...] = ()

@@ -30,7 +30,9 @@ class Reader:
             plan.options,
             plan.preset,
         )
-        self.reads_response = plan.schema.reads_response
+        prompt_only = not plan.schema.reads_response
+        self.drops_response = prompt_only and plan.preset is not None
+        self.blank_is_absent = prompt_only or bool(plan.preset and plan.preset.blank_is_absent)
         self.preset_labels = PresetLabels(plan.preset, plan.labels) if plan.preset else None
         self._layouts: dict[tuple[str, ...], Layout] = {}
 
@@ -73,10 +75,11 @@ class Reader:
         layout = self._layout(given)
         data = layout.plain(given)
         fields = layout.fields(data)
-        if "thought" in fields and is_blank(fields["thought"]):
-            # Only a column named for it, in a format with nulls, can say that a thought is empty.
-            if self.source.cells_are_text or layout.paths["thought"] in USUAL_COLUMNS["thought"][1:]:
-                fields["thought"] = None
+        # Only a column named for it, in a format with nulls, can say that a thought is empty.
+        if fields.get("thought") == "" and (
+            self.source.cells_are_text or layout.paths["thought"] in USUAL_COLUMNS["thought"][1:]
+        ):
+            fields["thought"] = None
 
         exchanges = self.plan.format.read(data, fields)
         meta = {name: storable(fields[name]) for name in _META_FIELDS if not is_blank(fields.get(name))}
@@ -116,8 +119,7 @@ class Reader:
             size += sum(len(turn["content"]) for turn in exchange.context)
         if size > MAX_ROW_CHARS:
             raise BadRow(f"its texts are longer than the limit of {MAX_ROW_CHARS:,} characters")
-        no_answer = is_blank(reply.text) and not reply.thought
-        if (self.preset and (not self.reads_response or (no_answer and self.preset.blank_is_absent))) or (no_answer and not self.reads_response):
+        if self.drops_response or (self.blank_is_absent and is_blank(reply.text) and not reply.thought):
             reply = Reply()
         return make_row(
             prompt or "",

@@ -19,7 +19,8 @@ _FLAG_OF_FINISH = {
 }
 # What scripts write in place of an answer. An answer about an error begins otherwise, or goes on for longer.
 _ERROR_TEXT = re.compile(
-    r"""\s*(?:[$\[<]ERROR[$\]>]|(?:ERROR|API_ERROR)(?::|\s*$)|API [Ee]rror:|Error code: \d{3} -|\{\s*["']error["']:"""
+    r"""\s*(?:[$\[<]ERROR[$\]>]|(?:ERROR|API_ERROR)(?::|\s*$)|API [Ee]rror:"""
+    r"""|Error code: \d{3} -|\{\s*["']error["']:"""
     r"|Error: (?:[45]\d\d\b|[Rr]ate limit|Request timed out|Connection error)"
     r"|(?:\w+\.)*(?:RateLimit|API\w*|BadRequest|InternalServer|Authentication)Error[:(])"
 )

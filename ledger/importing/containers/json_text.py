@@ -24,6 +24,8 @@ from ledger.importing.rowmaking import mend_surrogates
 # Keys under which a document keeps its list of records.
 _WRAPPERS = {"results", "samples", "data", "rows", "records", "items", "examples"}
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_OBJECTS = re.compile(r"\[\s*\{")
+_ONE_CHAT = re.compile(r'\[\s*\{\s*"role":\s*"(?:system|developer|user)",\s*"content"')
 _SPACE = re.compile(r"[\s\ufeff\x1a]*")
 
 
@@ -85,11 +87,20 @@ def read_json_document(source: Source, file: IO[str]) -> Iterator[Record | Rejec
     cursor = _Cursor(source, file)
     while opening := cursor.peek():
         if opening == "[":
-            yield from _elements(cursor)
+            yield from _array(cursor)
         elif opening == "{":
             yield from _members(cursor)
         else:
             raise cursor.broken("expected [ or {")
+
+
+def _array(cursor: "_Cursor") -> Iterator[Record | Rejected]:
+    """An array is a list of records, unless it is one conversation."""
+    if cursor.next_matches(_ONE_CHAT):
+        line = cursor.line
+        yield _record(cursor.source, line, *cursor.value())
+    else:
+        yield from _elements(cursor)
 
 
 def _elements(cursor: "_Cursor") -> Iterator[Record | Rejected]:
@@ -106,7 +117,7 @@ def _members(cursor: "_Cursor") -> Iterator[Record | Rejected]:
         key = str(cursor.value()[0])
         cursor.take(":")
         is_a_row = any(plain_name(name) in ("prompt", "messages") for name in members)
-        if key.lower() in _WRAPPERS and not is_a_row and cursor.at_list_of_objects():
+        if key.lower() in _WRAPPERS and not is_a_row and cursor.next_matches(_OBJECTS):
             wrapper = True
             yield from _elements(cursor)
         else:
@@ -204,10 +215,10 @@ class _Cursor:
             raise self.broken(f"expected '{expected}'" if found else "the file is cut off")
         self.at += 1
 
-    def at_list_of_objects(self) -> bool:
+    def next_matches(self, opening: re.Pattern[str]) -> bool:
         if self.peek() and len(self.text) - self.at < 200:
             self._read_more()
-        return bool(re.match(r"\[\s*\{", self.text[self.at : self.at + 200]))
+        return bool(opening.match(self.text, self.at))
 
     def items(self, opening: str, closing: str) -> Iterator[None]:
         """Stop before each item between the brackets; the caller reads it."""

@@ -1,6 +1,6 @@
 """Records with a prompt and a response somewhere in them: tables, chats, Alpaca, TRL and HH-RLHF."""
 
-import os
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -41,7 +41,7 @@ def name_of(data: dict[str, Any]) -> str:
 def read_columns(data: dict[str, Any], fields: dict[str, Any]) -> list[Exchange]:
     prompt, response = fields.get("prompt"), fields.get("response")
     if isinstance(prompt, str) and prompt is data.get("instruction") and not is_blank(data.get("input")):
-        prompt = f"{prompt}\n{text_of(data['input'], 'input')}"
+        prompt = f"{prompt}\n{text_of(data['input'], 'input')}"  # Alpaca's prompt is both.
     if type(prompt) is str and type(response) is str and "done" not in data and not prompt.startswith("["):
         exchanges = [Exchange(prompt, Reply(response))]
     elif response is None and any(data.get(side) is not None for side in _SIDES):
@@ -49,7 +49,7 @@ def read_columns(data: dict[str, Any], fields: dict[str, Any]) -> list[Exchange]
     else:
         exchanges = _read_pair(data, prompt, response)
     if not _BESIDE.isdisjoint(fields):
-        add_side_fields(exchanges, fields)
+        _add_side_fields(exchanges, fields)
     return exchanges
 
 
@@ -57,7 +57,7 @@ def _read_pair(data: dict[str, Any], prompt: Any, response: Any) -> list[Exchang
     if isinstance(prompt, str):
         if any(prompt is data.get(name) for name in _CHAT_COLUMNS):
             prompt = unpacked(prompt)
-        elif response is None and is_transcript(prompt):
+        elif response is None and prompt is not data.get("prompt") and is_transcript(prompt):
             prompt = transcript_messages(prompt)
     asked = read_request(prompt)
     if reply_kind(data) and (response is None or response is data.get("output") or "done" in data):
@@ -113,8 +113,8 @@ def _read_preference(data: dict[str, Any], prompt: Any) -> list[Exchange]:
     sides = {side: data[side] for side in _SIDES if data.get(side) is not None}
     if prompt is None and all(map(is_transcript, sides.values())):
         # An answer may itself hold the markers, so the cut is the last one that both sides share.
-        texts = [text.replace("\r\n", "\n") for text in sides.values()]
-        cut = os.path.commonprefix(texts).rfind(_ASSISTANT)
+        texts = list(sides.values())
+        cut = _shared_start(texts).rfind(_ASSISTANT)
         if cut < 0:
             raise BadRow("the chosen and rejected transcripts share no prompt")
         prompt = transcript_messages(texts[0][:cut])
@@ -123,7 +123,7 @@ def _read_preference(data: dict[str, Any], prompt: Any) -> list[Exchange]:
             for side, text in zip(sides, texts, strict=True)
         }
     elif prompt is None and len(sides) == 2 and all(isinstance(text, str) for text in sides.values()):
-        shared = os.path.commonprefix(list(sides.values()))
+        shared = _shared_start(sides.values())
         prompt = shared[: max(shared.rfind(" "), shared.rfind("\n"), 0)]
         sides = {side: text[len(prompt) :] for side, text in sides.items()}
     exchanges = []
@@ -134,7 +134,12 @@ def _read_preference(data: dict[str, Any], prompt: Any) -> list[Exchange]:
     return exchanges
 
 
-def add_side_fields(exchanges: list[Exchange], fields: dict[str, Any]) -> None:
+def _shared_start(texts: Collection[str]) -> str:
+    first, last = min(texts), max(texts)
+    return first[: next((at for at, letter in enumerate(first) if letter != last[at]), len(first))]
+
+
+def _add_side_fields(exchanges: list[Exchange], fields: dict[str, Any]) -> None:
     """Fill in what columns beside the prompt and the response say. A list has one item for each reply."""
     system, earlier = _system_turn(fields.get("system")), _earlier_turns(fields.get("context"))
     for index, exchange in enumerate(exchanges):

@@ -21,7 +21,7 @@ _ROLES = {
     "function": "tool",
     "observation": "tool",
 }
-_SPEAKER = re.compile(r"(?:\r?\n){2}(Human|Assistant): ?")
+_SPEAKER = re.compile(r"\n\n(Human|Assistant): ?")
 
 Turn = dict[str, str]
 
