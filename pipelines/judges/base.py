@@ -52,6 +52,10 @@ class Judge(ABC):
         verdicts = iter(self._judge(readable, progress) if readable else ())
         return [Verdict(None, cause=cause) if cause else next(verdicts) for cause in causes]
 
+    def exposure(self, rows: Sequence[Row]) -> list[str | None]:
+        """For each row: `trained` if the judge learnt from its group, `sealed` if that is in test, or None."""
+        return [None] * len(rows)
+
     def text_of(self, row: Row) -> str:
         """The text that the first head is about."""
         return getattr(row, self.head.stream) or ""
