@@ -125,7 +125,8 @@ def _outside_code(text: str, tag: str) -> Iterator[int]:
     if at < 0:
         return
     spans = (match.span() for match in _CODE.finditer(text))
-    start = end = -1
+    # Looking for code is slow, and no tag before the first backtick or fence can be in any.
+    start = end = min((found for mark in ("`", "~~~") if (found := text.find(mark)) >= 0), default=len(text))
     while at >= 0:
         while end <= at:
             start, end = next(spans, (len(text), len(text)))

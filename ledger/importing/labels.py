@@ -38,7 +38,7 @@ class LabelReader:
         self.schema = schema
         self.keys = {head: schema.label_keys(head) for head in schema.heads}
         self.mapped = {plain_value(value): self.stated(names) for value, names in (label_map or {}).items()}
-        self._cells: dict[tuple[str, str], Labels] = {}
+        self._cells: dict[tuple[str, Any], Labels] = {}  # A file has few distinct label cells.
         self._strict = {
             f"{name}/{label}": f"{head.parent}/{spec.side}"
             for name, head in schema.heads.items()
@@ -65,7 +65,9 @@ class LabelReader:
 
     def read(self, field: str, value: Any) -> Labels:
         """A cell of the column for a head, or of a yes-or-no column for one `head/label`."""
-        if not isinstance(value, str):
+        if type(value) is list and all(type(item) is str for item in value):
+            value = tuple(value)
+        elif type(value) not in (str, int):
             return {} if value is None else self._read(field, value)
         if (labels := self._cells.get((field, value))) is None:
             labels = self._read(field, value)
@@ -128,6 +130,19 @@ class LabelReader:
             raise BadRow(
                 f"{cause[0].lower()}{cause[1:]} Translate a value with --label VALUE=LABEL"
             ) from None
+
+    def refined(self, labels: Labels, yes: Any, no: Any) -> Labels:
+        """`labels` as exactly as our own exports state them, in two lists of keys.
+
+        A head's column cannot tell no from unknown. It wins only where someone has edited it.
+        """
+        exact = {key: value for keys, value in ((no, False), (yes, True)) for key in unpacked(keys) or ()}
+        result: Labels = {}
+        for keys in self.keys.values():
+            given, listed = ({key: each[key] for key in keys if key in each} for each in (labels, exact))
+            edited = any(bool(given.get(key)) != bool(listed.get(key)) for key in keys)
+            result |= given if given and edited else listed
+        return result
 
     def contradiction(self, labels: Labels) -> str | None:
         """Why these labels cannot all hold, if they cannot."""

@@ -127,8 +127,8 @@ class Plan:
             and self.preset.labels
             and self.preset.labels[0].column not in self.columns
         ):
-            missing = ", ".join(min(lacking, key=len))
-            raise SeamsError(f"{self.source.name} is not {self.preset.title}: it lacks {missing}.")
+            fewest = min(lacking, key=len)
+            raise SeamsError(f"{self.source.name} is not {self.preset.title}: it lacks {', '.join(fewest)}.")
         own = {field: path for field, path in self.preset.fields.items() if getter(path, self.columns)}
         self.mapping = own | self.mapping
 

@@ -76,12 +76,17 @@ class Reader:
         data = layout.plain(given)
         fields = layout.fields(data)
         # Only a column named for it, in a format with nulls, can say that a thought is empty.
-        if fields.get("thought") == "" and (
-            self.source.cells_are_text or layout.paths["thought"] in USUAL_COLUMNS["thought"][1:]
+        state = data.get("thought_state")  # In our own exports.
+        if (
+            fields.get("thought") == ""
+            and state != "empty"
+            and (self.source.cells_are_text or layout.paths["thought"] in USUAL_COLUMNS["thought"][1:])
         ):
             fields["thought"] = None
 
         exchanges = self.plan.format.read(data, fields)
+        if state == "hidden":
+            exchanges[0].reply.hidden = True
         meta = {name: storable(fields[name]) for name in _META_FIELDS if not is_blank(fields.get(name))}
         if self.preset:
             meta |= {name: storable(data[name]) for name in self.preset.keep if not is_blank(data.get(name))}
@@ -137,6 +142,8 @@ class Reader:
         for field, value in fields.items():
             if field not in USUAL_COLUMNS:
                 labels |= self.plan.labels.read(field.partition(":")[2], value)
+        if "labels_yes" in data and "labels_no" in data:
+            labels = self.plan.labels.refined(labels, data["labels_yes"], data["labels_no"])
         if not labels:
             return labels
         if cause := self.plan.labels.contradiction(labels):

@@ -82,7 +82,7 @@ class _Partners:
     def __init__(self, sources: list[Source], options: ReadOptions, words: frozenset[str]) -> None:
         self.sources, self.options, self.words = sources, options, words
         self._formats: dict[Path, formats.Format] = {}
-        self._lent: set[Path] = set()
+        self._lent = {Path(given).resolve()} if (given := options.get("join")) and len(sources) > 1 else set()
 
     def _source(self, path: Path) -> Source:
         return Source(path.name, path, encoding=self.options.get("encoding"), header_words=self.words)

@@ -1,5 +1,6 @@
 """What passes between the steps of an import, and the limits on it."""
 
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -65,4 +66,5 @@ class Source:
 @lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
     """A column's name without differences of letter case and spacing."""
+    name = unicodedata.normalize("NFKC", name)
     return "_".join(name.replace("\ufeff", "").replace("\u200b", "").replace("-", " ").casefold().split())

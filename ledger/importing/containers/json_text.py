@@ -90,6 +90,8 @@ def read_json_document(source: Source, file: IO[str]) -> Iterator[Record | Rejec
             yield from _array(cursor)
         elif opening == "{":
             yield from _members(cursor)
+        elif opening in "#/":
+            cursor.skip_line()
         else:
             raise cursor.broken("expected [ or {")
 
@@ -209,6 +211,13 @@ class _Cursor:
             self._move(space.end() if space else self.at)
             if self.at < len(self.text) or not self._read_more():
                 return self.text[self.at : self.at + 1]
+
+    def skip_line(self) -> None:
+        while (end := self.text.find("\n", self.at)) < 0:
+            self.at = len(self.text)
+            if not self._read_more():
+                return
+        self._move(end)
 
     def take(self, expected: str) -> None:
         if (found := self.peek()) != expected:

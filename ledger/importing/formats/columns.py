@@ -65,7 +65,7 @@ def _read_pair(data: dict[str, Any], prompt: Any, response: Any) -> list[Exchang
         asked.unprompted = prompt is None
     elif response is None:
         return [asked]
-    elif isinstance(response, list) and response is data.get("completions") and "labels" in data:
+    elif response is data.get("completions") and "labels" in data and isinstance(response, list):
         replies = [Reply("\n".join(text_of(step, "step") or "" for step in response))]
     else:
         replies = read_replies(response)

@@ -9,6 +9,11 @@ from ledger.importing.fields import text_of
 from ledger.importing.records import BadRow
 
 _ROLES = {
+    **{role: role for role in ("system", "user", "assistant", "tool")},
+    "bing": "assistant",
+    "bard": "assistant",
+    "ipython": "tool",
+    "function_response": "tool",
     "human": "user",
     "prompter": "user",
     "gpt": "assistant",
@@ -129,6 +134,8 @@ def read_turns(messages: list[Any]) -> list[tuple[str, Reply]]:
                 raise BadRow("a message has no role")
             continue  # A tool call or a reasoning item between the messages of a Responses request.
         role = str(message.get("role") or message.get("from") or message.get("speaker")).strip().lower()
+        if role not in _ROLES:
+            raise BadRow(f"the speaker '{role[:40]}' is not system, user, assistant or tool")
         parts = message.get("content")
         kinds = (
             {p.get("type") if isinstance(p, dict) else "text" for p in parts}
@@ -137,7 +144,7 @@ def read_turns(messages: list[Any]) -> list[tuple[str, Reply]]:
         )
         if kinds == {"tool_result"}:
             role = "tool"
-        turns.append((_ROLES.get(role, role), read_message(message)))
+        turns.append((_ROLES[role], read_message(message)))
     return turns
 
 

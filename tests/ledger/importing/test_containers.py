@@ -52,6 +52,7 @@ SAVED = {
     "lines.jsonl.xz": lzma.compress(LINES.encode()),
     "lines.jsonl.zst": zstandard.compress(LINES.encode()),
     "array.jsonl": json.dumps(RECORDS, indent=2).encode(),
+    "commented.json": ("// exported\n" + json.dumps(RECORDS, indent=2)).encode(),
     "pretty.jsonl": "\n".join(json.dumps(record, indent=2) for record in RECORDS).encode(),
     "wrapped.json": json.dumps({"made": {"on": [1]}, "data": RECORDS, "count": 6}).encode(),
     "by_column.json": pd.DataFrame(RECORDS).to_json().encode(),

@@ -129,6 +129,10 @@ def test_earlier_turns_and_tool_results_are_context():
     assert (alpaca.row.prompt, json.loads(alpaca.row.context)) == ("Translate.\noak", opening)
 
 
+def test_an_unknown_speaker_is_not_passed_over():
+    assert "speaker 'oracle'" in read([{"messages": [USER, ASSISTANT | {"role": "Oracle"}]}])[0].cause
+
+
 def test_prompt_only_rows():
     for record in ({"messages": [USER]}, {"text": ASK}, {"custom_id": "1", "body": {"messages": [USER]}}):
         assert read([record])[0].row == make_row(ASK, None)

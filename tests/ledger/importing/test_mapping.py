@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+from ledger.building import build, export_dataset
 from ledger.errors import SeamsError
-from ledger.importing import preview_import
+from ledger.importing import import_files, preview_import
 from ledger.schema import load_schema
 from tests.ledger.importing.files import SCHEMA, jsonl, read, texts, yes
 
@@ -144,6 +145,17 @@ def test_datasets_in_memory_by_folder_and_by_name(tmp_path, monkeypatch):
             ("train", ["refusal"]),
             ("val", ["refusal"]),
         ]
+
+
+@pytest.mark.parametrize("kind", ["csv", "jsonl"])
+def test_an_exported_build_comes_back_with_its_unknowns(workspace, tmp_path, kind):
+    labels = {"stance": "refusal", "families": {"bridge_refusal": True, "legal_refusal": False}}
+    import_files(workspace, [ROW | labels | {"thought": ""}], promote=True)
+    build(workspace)
+    (item,) = read(export_dataset(workspace, tmp_path / "out", format=kind).folder)
+    families = {key: value for key, value in item.labels.items() if key in FAMILIES}
+    assert families == {"family/bridge_refusal": True, "family/legal_refusal": False}
+    assert item.row.thought_state == "empty"
 
 
 def test_another_schemas_head_needs_no_map():
