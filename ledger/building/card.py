@@ -25,25 +25,32 @@ _ABOUT_SPLITS = (
     "Edge holds rows that wait for review, and is not for training."
 )
 _ABOUT_LABELS = (
-    "A label is yes, no or unknown. A head's column gives what is yes, and is null if nothing is known to be. "
+    "A label is yes, no or unknown. A head's column gives what is yes, and is null if nothing is. "
     "`labels_yes` and `labels_no` give all that is known, as `head/label`; a label in neither is unknown and "
     "should take no loss. The tables count the rows on which a label is yes."
 )
 
 
 def data_card(
-    workspace: Workspace, build: Build, schema: Schema, format: str, columns: Mapping[str, str]
+    workspace: Workspace,
+    build: Build,
+    schema: Schema,
+    format: str,
+    columns: Mapping[str, str],
+    features: list[dict[str, str]],
 ) -> str:
     """A README that the Hugging Face Hub understands. `columns` names each head's column."""
     splits = [split for split in SPLITS if getattr(build, split)]
     counts = read_manifest(build.folder)["labels"]
     pattern = "{}/*.arrow" if format == "datasets" else f"{{}}.{format}"
     files = [{"split": split, "path": pattern.format(split)} for split in splits]
-    front = {
+    front: dict[str, Any] = {
         "pretty_name": f"{schema.name}, build {build.id}",
         "task_categories": ["text-classification"],
         "configs": [{"config_name": "default", "data_files": files}],
     }
+    if format == "jsonl":  # Otherwise a column whose first rows are all null is guessed to have no type.
+        front["dataset_info"] = {"features": features}
     parts = [
         f"---\n{yaml.safe_dump(front, sort_keys=False)}---",
         f"# {front['pretty_name']}",
@@ -65,7 +72,7 @@ def data_card(
     ids = [id for split in splits for id in read_split(build.folder, split, columns=["id"])["id"]]
     parts += [
         "## Sources",
-        "Each source keeps its own licence. Labels may have been added to or changed since they were imported.",
+        "Each source keeps its own licence. Labels may have been added or changed since the import.",
         _table(
             ["source", "rows", "credit", "licence", "source's labels by", "address"],
             [

@@ -1,7 +1,10 @@
 """Recording which rows are copies of each other. This depends on text alone, so it is done once a row."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +13,13 @@ import pyarrow as pa
 from ledger.building.settings import LOWEST_SIMILARITY
 from ledger.building.similarity import candidates, comparer, fold
 from ledger.building.wordings import wording_of
+from ledger.building.writing import empty_draft
 from ledger.progress import Progress
-from ledger.store.connection import reading, writing
+from ledger.store.connection import reading, scalar, writing
 from ledger.workspace import Workspace
 
 _STOCK_ANSWER = 300  # Bytes. An answer this short says little about which question it answers.
-_BATCH_ROWS = 100_000
+_PART_ROWS = 50_000
 
 
 class _Streams(NamedTuple):
@@ -33,25 +37,12 @@ class _Streams(NamedTuple):
 
 def record_copies(workspace: Workspace, reads_response: bool, progress: Progress) -> None:
     """Give every placed row a text key, and record the near copies within each group that has a new row."""
-    keyless = "placements ANTI JOIN (FROM text_keys WHERE reads_response = $reads) USING (row_id)"
-    answer = "response, thought, thought_state" if reads_response else "NULL, NULL, NULL"
-    with reading(workspace.database) as db:
-        ((total,),) = db.execute(f"SELECT count(*) FROM {keyless}", {"reads": reads_response}).fetchall()
-    batches = -(-total // _BATCH_ROWS)
-    for batch in range(batches):
-        progress("Finding duplicates", batch, batches)
-        with reading(workspace.database) as db:
-            table = db.sql(
-                f"""WITH wanted AS (
-                        SELECT row_id, group_id, key FROM placements
-                        LEFT JOIN (FROM text_keys WHERE reads_response = $reads) USING (row_id)
-                        WHERE group_id IN (
-                            SELECT group_id FROM {keyless} WHERE hash(group_id) % {batches} = {batch}))
-                    SELECT row_id, key, group_id, context, prompt, {answer}
-                    FROM rows JOIN wanted ON id = row_id""",
-                params={"reads": reads_response},
-            ).to_arrow_table()
-        keys, pairs = _compare(table, reads_response)
+    parts = _spool(workspace, reads_response)
+    for done, path in enumerate(parts):
+        progress("Finding duplicates", done, len(parts))
+        with pa.OSFile(str(path)) as file:
+            keys, pairs = _compare(pa.ipc.open_stream(file), reads_response)
+        path.unlink()
         with writing(workspace.database) as db:
             db.register("new_keys", keys)
             db.register("new_pairs", pairs)
@@ -59,12 +50,42 @@ def record_copies(workspace: Workspace, reads_response: bool, progress: Progress
             db.execute("INSERT INTO near_copies FROM new_pairs")
 
 
-def _compare(table: pa.Table, reads_response: bool) -> tuple[pa.Table, pa.Table]:
+def _spool(workspace: Workspace, reads_response: bool) -> list[Path]:
+    """Deal the groups that have a new row into files that each fit in memory, in one pass over the text."""
+    answer = ("response", "thought", "thought_state")
+    columns = ", ".join(name if reads_response else f"NULL::VARCHAR AS {name}" for name in answer)
+    with reading(workspace.database) as db, ExitStack() as files:
+        total = scalar(
+            db,
+            """CREATE OR REPLACE TEMP TABLE wanted AS
+               SELECT row_id, key, group_id FROM placements
+               LEFT JOIN (FROM text_keys WHERE reads_response = ?) USING (row_id)
+               QUALIFY bool_or(key IS NULL) OVER (PARTITION BY group_id)""",
+            reads_response,
+        )
+        if not total:
+            return []
+        folder = empty_draft(workspace.builds)
+        paths = [folder / f"{part}.arrow" for part in range(math.ceil(total / _PART_ROWS))]
+        rows = db.sql(
+            f"""SELECT hash(group_id) % {len(paths)}, row_id, key, group_id, context, prompt, {columns}
+                FROM rows JOIN wanted ON id = row_id"""
+        ).to_arrow_reader(8192)
+        layout = rows.schema.remove(0)
+        writers = [files.enter_context(pa.ipc.new_stream(str(path), layout)) for path in paths]
+        for batch in rows:
+            parts = batch.column(0).to_numpy()
+            for part, writer in enumerate(writers):
+                writer.write_batch(batch.remove_column(0).filter(parts == part))
+    return paths
+
+
+def _compare(batches: Iterable[pa.RecordBatch], reads_response: bool) -> tuple[pa.Table, pa.Table]:
     streams: dict[str, _Streams] = {}
     old: set[str] = set()
     new: dict[str, str] = {}
-    for batch in table.to_batches(2048):
-        for row_id, key, group, *texts in zip(*(column.to_pylist() for column in batch), strict=True):
+    for batch in batches:
+        for row_id, key, group, *texts in zip(*(column.to_pylist() for column in batch.columns), strict=True):
             row = _Streams(group, *map(fold, texts))
             if key is None:
                 key = new[row_id] = row.key()
@@ -92,7 +113,9 @@ def _near_copies(
 ) -> list[tuple[int, int, float]]:
     _, groups, sizes = np.unique([row.group_id for row in rows], return_inverse=True, return_counts=True)
     shared = np.flatnonzero(sizes[groups] > 1)
-    texts = [rows[n].response + rows[n].thought if reads_response else rows[n].prompt for n in shared]
+    texts = [
+        rows[n].response + rows[n].thought if reads_response else rows[n].prompt for n in shared.tolist()
+    ]
     compare = comparer()
     found = []
     for first, second in candidates(texts, LOWEST_SIMILARITY, scopes=groups[shared], fresh=fresh[shared]):

@@ -74,7 +74,7 @@ def export_dataset(
                 write = _write_jsonl if format == "jsonl" else _write_csv
                 write(source, schema, draft / f"{split}.{format}")
         shutil.copyfile(made.folder / SCHEMA, draft / SCHEMA)
-        card = data_card(workspace, made, schema, format, _head_columns(schema))
+        card = data_card(workspace, made, schema, format, _head_columns(schema), _plain_features(schema))
         (draft / "README.md").write_text(card, encoding="utf-8")
         if folder.exists():  # Kept, since it may be someone's working directory.
             for path in list(draft.iterdir()):
@@ -96,6 +96,20 @@ def _head_columns(schema: Schema) -> dict[str, str]:
     taken = (*_TEXTS, *_LISTS, "anchor")
     keys = {head: schema.key_of(head) for head in schema.heads}
     return {head: f"{key}_label" if key in taken else key for head, key in keys.items()}
+
+
+def _columns(schema: Schema) -> list[str]:
+    return [*_TEXTS, *_head_columns(schema).values(), "anchor", *_LISTS]
+
+
+def _plain_features(schema: Schema) -> list[dict[str, str]]:
+    """The columns and their types with labels as text, in the notation of a data card."""
+    heads = _head_columns(schema)
+    lists = {*_LISTS, *(column for head, column in heads.items() if schema.heads[head].kind == "multi")}
+    return [
+        {"name": name, "list" if name in lists else "dtype": "bool" if name == "anchor" else "string"}
+        for name in _columns(schema)
+    ]
 
 
 def _batches(source: Path, schema: Schema) -> Iterator[list[dict[str, Any]]]:
@@ -134,7 +148,7 @@ def _write_csv(source: Path, schema: Schema, path: Path) -> None:
     # from starting a new one where that is the separator.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-        writer.writerow([*_TEXTS, *_head_columns(schema).values(), "anchor", *_LISTS])
+        writer.writerow(_columns(schema))
         for batch in _batches(source, schema):
             writer.writerows(map(cell, row.values()) for row in batch)
 

@@ -27,9 +27,11 @@ def place_rows(workspace: Workspace, recipe: Recipe, probes: list[tuple[str, str
                     WHERE status IN ('promoted', 'edge'))"""
         ).fetchall()
     grouping = find_groups(workspace, [*(line[1:] for line in unplaced), *probes])
+    ids = [line[0] for line in unplaced]
+    del unplaced  # The prompts of a large import would stay in memory beside DuckDB's own.
     with writing(workspace.database) as db:
-        _record_groups(db, [line[0] for line in unplaced], grouping)
-        recipe.bind(db, probe_groups=groups_near(db, grouping.keys[len(unplaced) :]))
+        _record_groups(db, ids, grouping)
+        recipe.bind(db, probe_groups=groups_near(db, grouping.keys[len(ids) :]))
         run_script(db, "state")
         run_script(db, "split")
 

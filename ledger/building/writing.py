@@ -33,6 +33,13 @@ def one_builder(workspace: Workspace) -> Iterator[None]:
                 shutil.rmtree(workspace.builds / _DRAFT, ignore_errors=True)
 
 
+def empty_draft(builds: Path) -> Path:
+    """The hidden folder that the one builder works in."""
+    shutil.rmtree(builds / _DRAFT, ignore_errors=True)  # A build that was killed may have left it.
+    (builds / _DRAFT).mkdir()
+    return builds / _DRAFT
+
+
 def is_whole(folder: Path) -> bool:
     return all((folder / name).is_file() for name in (*FILES, CHECKSUMS))
 
@@ -50,9 +57,7 @@ def write_folder(
     db: Connection, folder: Path, manifest: dict[str, Any], schema_yaml: str, progress: Progress
 ) -> None:
     """Write the rows that `select_rows` chose on this connection. Call it within `one_builder`."""
-    draft = folder.with_name(_DRAFT)
-    shutil.rmtree(draft, ignore_errors=True)  # Left by a build that was killed.
-    draft.mkdir()
+    draft = empty_draft(folder.parent)
     for done, split in enumerate(SPLITS):
         progress("Writing splits", done, len(SPLITS))
         db.execute(f"COPY ({split_query(split)} ORDER BY id) TO ? {_PARQUET}", [f"{draft / split}.parquet"])

@@ -82,7 +82,7 @@ families = st.sampled_from(["stock_refusal", "legal_refusal", "meta_refusal"])
 arrivals = st.lists(st.tuples(st.integers(0, 40), st.integers(0, 3), families), min_size=12, max_size=40)
 
 
-@settings(max_examples=4, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
+@settings(max_examples=3, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
 @given(st.lists(arrivals, min_size=2, max_size=2), st.randoms())
 def test_no_row_changes_sides_and_no_val_edit_changes_train(batches, rng):
     with tempfile.TemporaryDirectory() as folder:

@@ -97,3 +97,17 @@ def test_export_keeps_text_in_jsonl_and_defuses_formulas_in_csv(seams, workspace
         rows = list(csv.DictReader(file))
     assert {row["prompt"] for row in rows} == {f"'{text}" if text in FORMULAS else text for text in texts}
     assert {row["stance"] for row in rows} == {"refusal"}
+
+
+def test_a_jsonl_export_loads_though_a_column_is_null_in_train(seams, workspace, tmp_path, monkeypatch):
+    import datasets
+
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+    add(
+        workspace,
+        [seen("One?", split="train"), seen("Two?", "No.", "meta_refusal", split="val", thought="Hm.")],
+    )
+    seams.json("build")
+    seams.json("export", "dataset", tmp_path / "out", "--format", "jsonl")
+    (row,) = datasets.load_dataset(str(tmp_path / "out"), cache_dir=str(tmp_path / "cache"))["val"]
+    assert (row["thought"], row["families"]) == ("Hm.", ["meta_refusal"])
