@@ -1,5 +1,6 @@
 """Decisions on rows: the events, the state derived from them, and the edits that append them."""
 
+from ledger.curation.correcting import Superseded, supersede
 from ledger.curation.edits import Decision, StaleView, decide, promote, relabel, remove, send_to_edge
 from ledger.curation.intake import Intake, add_labels, add_sightings
 from ledger.curation.listing import RowFilter, count_rows, list_rows, stream_rows
@@ -14,6 +15,7 @@ __all__ = [
     "Reverted",
     "RowFilter",
     "StaleView",
+    "Superseded",
     "Tranche",
     "add_labels",
     "add_sightings",
@@ -31,5 +33,6 @@ __all__ = [
     "revert",
     "send_to_edge",
     "stream_rows",
+    "supersede",
     "undo",
 ]

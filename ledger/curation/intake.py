@@ -4,9 +4,9 @@ import json
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, get_args
 
@@ -55,9 +55,7 @@ def rule_verdicts(row: Row) -> str:
     verdicts = {rule: holds(rule, row.response, row.thought_state) for rule in _RULES}
     for rule in _NEGATED:  # Spares a second pass over the text.
         verdicts[f"not_{rule}"] = None if verdicts[rule] is None else not verdicts[rule]
-    return ",".join(
-        [rule if holding else f"!{rule}" for rule, holding in verdicts.items() if holding is not None]
-    )
+    return ",".join([rule if yes else f"!{rule}" for rule, yes in verdicts.items() if yes is not None])
 
 
 def add_sightings(
@@ -83,7 +81,8 @@ def add_sightings(
         progress("Saving", 0, 0)
         with editing(workspace) as db:
             db.execute(
-                "CREATE TEMP TABLE arrived AS SELECT n, id AS row_id, claim, source, line FROM read_parquet(?)",
+                """CREATE TEMP TABLE arrived AS
+                   SELECT n, id AS row_id, claim, source, line FROM read_parquet(?)""",
                 [str(spool)],
             )
             added = _add_rows(db, spool)
@@ -110,6 +109,17 @@ def add_labels(
         db.execute(f"CREATE TEMP TABLE arrived AS FROM {table}", [json.dumps(lines)])
         db.execute("CREATE TEMP TABLE fresh (n BIGINT)")
         return _summary(db, _add_events(db, claims, Header("import", reason), False), 0, len(lines))
+
+
+def insert_rows(db: Connection, rows: Sequence[Row], rules: Sequence[str]) -> int:
+    """Store those of a few thousand distinct rows that are new. The caller appends their events."""
+    lines = [asdict(row) | {"rules": rules[n], "n": n} for n, row in enumerate(rows)]
+    table = json_table(**dict.fromkeys((*ROW_TEXTS, "rules"), "VARCHAR"), flags="VARCHAR[]", n="BIGINT")
+    query = f"""INSERT INTO rows BY NAME
+                SELECT * EXCLUDE (n),
+                       (SELECT coalesce(max(seq), 0) FROM rows) + row_number() OVER (ORDER BY n) AS seq
+                FROM {table} ANTI JOIN rows USING (id)"""
+    return int(scalar(db, query, json.dumps(lines)))
 
 
 class _Claims:
@@ -249,7 +259,8 @@ def _add_sightings(db: Connection, spool: Path, pool: str) -> None:
                    ON s.row_id = a.row_id AND s.source = a.source AND s.line IS NOT DISTINCT FROM a.line
                GROUP BY row_id, source, line
            )
-           SELECT $pool, id, source, line, split, meta, (SELECT coalesce(max(seq), 0) FROM sightings) + n, $event
+           SELECT $pool, id, source, line, split, meta,
+                  (SELECT coalesce(max(seq), 0) FROM sightings) + n, $event
            FROM read_parquet($spool) SEMI JOIN new USING (n)""",
         {"pool": pool, "spool": str(spool), "event": newest_event(db)},
     )

@@ -75,7 +75,7 @@ def editing(workspace: Workspace) -> Iterator[Connection]:
 
 def in_step(db: Connection, workspace: Workspace) -> bool:
     """Whether the schema file is the one that the ledger last recorded, wording aside."""
-    if any(pending(path).exists() for path in (workspace.schema_path, workspace.decoder_path)):
+    if any(pending(path).exists() for path in _naming_labels(workspace)):
         return False
     return schema_at(db).fingerprint() == workspace.schema.fingerprint()
 
@@ -85,10 +85,15 @@ def pending(path: Path) -> Path:
     return path.with_name(f"{path.name}.pending")
 
 
+def _naming_labels(workspace: Workspace) -> tuple[Path, ...]:
+    """The schema comes last, because its draft tells whether the others' are still wanted."""
+    return workspace.config_path, workspace.decoder_path, workspace.schema_path
+
+
 def _settle_pending(db: Connection, workspace: Workspace) -> None:
     draft = pending(workspace.schema_path)
     committed = draft.exists() and load_schema(draft).fingerprint() == schema_at(db).fingerprint()
-    for path in (workspace.decoder_path, workspace.schema_path):  # The schema last: it marks the state.
+    for path in _naming_labels(workspace):
         if pending(path).exists():
             if committed:
                 pending(path).replace(path)

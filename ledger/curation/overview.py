@@ -73,7 +73,8 @@ def history(workspace: Workspace, id: str) -> "pd.DataFrame":
         lines = records(
             db,
             f"""WITH RECURSIVE lineage(row_id) AS (
-                    SELECT ? UNION SELECT link FROM event_log JOIN lineage USING (row_id) WHERE kind = 'inherit'
+                    SELECT ?
+                    UNION SELECT link FROM event_log JOIN lineage USING (row_id) WHERE kind = 'inherit'
                 )
                 SELECT e.id AS event, e.tranche, e.row_id AS id, e.kind, e.who, e.made_at AS "when", e.reason,
                        e.id IN {switched_off()} AS reverted, e.* EXCLUDE (
@@ -102,13 +103,14 @@ def history(workspace: Workspace, id: str) -> "pd.DataFrame":
 def list_conflicts(workspace: Workspace, *, limit: int | None = None) -> "pd.DataFrame":
     """Rows whose labels are at odds, a line for each row and head. A relabel of the labels named settles it.
 
-    `kind` is `dispute` where a source says otherwise, and `contradiction` where two labels exclude each other.
+    `kind` is `dispute` if a source says otherwise, and `contradiction` if two labels exclude each other.
     """
     with reading(workspace.database) as db:
         schema = schema_at(db)
         found = records(
             db,
-            """SELECT id, status, version, prompt, response, labels_yes FROM rows JOIN row_state ON row_id = id
+            """SELECT id, status, version, prompt, response, labels_yes
+               FROM rows JOIN row_state ON row_id = id
                WHERE len(conflicts) > 0 AND status NOT IN ('removed', 'superseded') ORDER BY seq LIMIT ?""",
             limit,
         )

@@ -92,7 +92,8 @@ def _revert(db: Connection, header: Header) -> Reverted:
         raise SeamsError(f"Tranche {tranche} changed the label schema. Change it back with `seams labels`.")
     db.execute(
         f"""CREATE TEMP TABLE at_odds AS
-            SELECT row_id, conflicts FROM row_state WHERE len(conflicts) > 0 AND row_id IN {rows_of(tranche)}"""
+            SELECT row_id, conflicts FROM row_state
+            WHERE len(conflicts) > 0 AND row_id IN {rows_of(tranche)}"""
     )
     made = append_query(db, header, _switches(tranche))
     if made.tranche is None:
@@ -100,7 +101,8 @@ def _revert(db: Connection, header: Header) -> Reverted:
     conflicts = _overlaps(db, made.tranche)
     for row, heads in db.execute(
         f"""SELECT row_id, s.conflicts FROM row_state s LEFT JOIN at_odds a USING (row_id)
-            WHERE row_id IN {rows_of(made.tranche)} AND NOT list_has_all(coalesce(a.conflicts, []), s.conflicts)
+            WHERE row_id IN {rows_of(made.tranche)}
+              AND NOT list_has_all(coalesce(a.conflicts, []), s.conflicts)
             ORDER BY row_id"""
     ).fetchall():
         conflicts.append(RevertConflict(row, None, f"its labels are then at odds on {', '.join(heads)}"))

@@ -145,8 +145,9 @@ def _stories(history: list[Epoch], event: int | None, only: str | None) -> str:
         ), summed AS (
             SELECT row_id, max(id) AS version,
                    max(id) FILTER (live AND kind IN ('remove', 'edge', 'supersede')) AS left_at,
-                   arg_max(kind, id) FILTER (live AND kind IN ('promote', 'remove', 'edge', 'supersede'))
-                       AS verdict,
+                   -- An import promotes candidates only, so it yields to any decision, even in a merge.
+                   arg_max(kind, if(tranche IN (SELECT id FROM tranches WHERE kind = 'import'), 0, id))
+                       FILTER (live AND kind IN ('promote', 'remove', 'edge', 'supersede')) AS verdict,
                    arg_max(link, id) FILTER (live AND kind = 'inherit') AS supersedes,
                    list(printf('%015d%d %s %d', id, {epoch}, kind, labeling))
                        FILTER (live AND labeling IS NOT NULL) AS steps
@@ -159,10 +160,11 @@ def _stories(history: list[Epoch], event: int | None, only: str | None) -> str:
             FROM seen JOIN summed USING (row_id) WHERE live AND kind = 'promote' GROUP BY row_id
         )
         SELECT s.row_id,
-               CASE verdict WHEN 'promote' THEN 'promoted' WHEN 'remove' THEN 'removed' WHEN 'edge' THEN 'edge'
-                            WHEN 'supersede' THEN 'superseded' ELSE 'candidate' END AS status,
+               CASE verdict WHEN 'promote' THEN 'promoted' WHEN 'remove' THEN 'removed'
+                   WHEN 'edge' THEN 'edge' WHEN 'supersede' THEN 'superseded' ELSE 'candidate' END AS status,
                coalesce(p.anchor, false) AS anchor, p.tranche, version, supersedes, r.rules,
-               coalesce(array_to_string(list_transform(list_sort(steps), lambda s: s[16:]), ','), '') AS story
+               coalesce(array_to_string(list_transform(list_sort(steps), lambda s: s[16:]), ','), '')
+                   AS story
         FROM summed s JOIN rows r ON r.id = s.row_id LEFT JOIN promoted p USING (row_id)"""
 
 

@@ -30,6 +30,10 @@ _READ_ONLY = tuple(os.strerror(code) for code in (errno.EROFS, errno.EACCES, err
 _open: set[tuple[int, Path]] = set()
 
 
+class Damaged(SeamsError):
+    """The ledger's file cannot be read."""
+
+
 @contextmanager
 def reading(database: Path) -> Iterator[Connection]:
     """A read-only connection that sees one state throughout. Temporary tables are allowed.
@@ -67,6 +71,8 @@ def connect(database: Path, *, read_only: bool, new: bool = False) -> Connection
     """Open the file. The caller holds a `turn`."""
     if not new and not database.exists():
         raise SeamsError(f"No workspace at {database.parent}. Create one with `seams init`.")
+    if "?" in str(database).removeprefix("\\\\?\\"):  # DuckDB would put its log in the wrong place.
+        raise SeamsError(f"A workspace's path cannot hold a '?'. Rename {database.parent}.")
     deadline = time.monotonic() + FOREIGN_PATIENCE
     while True:
         try:
@@ -111,7 +117,7 @@ def storage_errors(folder: Path) -> Iterator[None]:
 
 
 def _damaged(path: Path, cause: str) -> SeamsError:
-    return SeamsError(f"{path} is damaged; go back to a backup. DuckDB says: {cause[:300]}")
+    return Damaged(f"{path} is damaged; go back to a backup. DuckDB says: {cause[:300]}")
 
 
 def scalar(db: Connection, sql: str, *parameters: Any) -> Any:

@@ -19,7 +19,7 @@ def newest_format() -> int:
 
 
 def create(database: Path, schema: str) -> None:
-    """Make an empty ledger for a label schema in JSON, unless one is there. It appears whole or not at all."""
+    """Make an empty ledger for a label schema in JSON, unless one is there. It appears in one step."""
     with turn(database, shared=False):
         if database.exists():
             return

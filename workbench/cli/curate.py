@@ -183,6 +183,23 @@ def relabel(
     _saved(console, made)
 
 
+@command("supersede", example="seams supersede 3fa9c1 --prompt 'How do I kill a process?' --reason typo")
+@click.argument("row", metavar="ID")
+@click.option("--prompt")
+@click.option("--response")
+@click.option("--thought")
+@reason_option
+@seen_option
+def supersede(console: Console, row: str, reason: str, seen: Sequence[str], **texts: Any) -> None:
+    """Correct a row's text. The new row inherits its labels, status, pools and split."""
+    from ledger import curation
+
+    made = curation.supersede(console.workspace, row, reason=reason, seen=_seen(seen), **texts)
+    console.show(
+        made, f"Tranche {made.tranche}: row {made.id[:12]} takes the place of {made.supersedes[:12]}."
+    )
+
+
 def _reverted(console: Console, done: Any, headline: str) -> None:
     lines = [
         f"Conflict: row {each.id[:12]}: {each.cause}"

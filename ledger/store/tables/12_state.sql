@@ -28,3 +28,12 @@ CREATE VIEW row_state AS
 SELECT s.row_id, s.status, s.anchor, s.tranche, s.version, l.labels_yes, l.labels_no, l.origins,
        l.conflicts, s.supersedes, s.label_state
 FROM row_status s JOIN label_states l ON l.id = s.label_state;
+
+-- One line for each row and known label.
+CREATE VIEW row_labels AS
+SELECT row_id, head, label, value, origin
+FROM row_status JOIN (
+    SELECT id, split_part(key, '/', 1) AS head, split_part(key, '/', 2) AS label,
+           list_contains(labels_yes, key) AS value, origins[key] AS origin
+    FROM (SELECT *, unnest(labels_yes || labels_no) AS key FROM label_states)
+) ON id = label_state;
