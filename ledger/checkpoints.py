@@ -40,6 +40,7 @@ class Checkpoint:
     train_fingerprint: str | None = None
     profile: str | None = None
     config: dict[str, Any] = field(default_factory=dict)
+    overrides: dict[str, Any] = field(default_factory=dict)  # The part of `config` that the caller gave.
     base: dict[str, Any] = field(default_factory=dict)  # Name, revision and hash of the pretrained encoder.
     sources: list[dict[str, Any]] = field(default_factory=list)  # The data's credits and licences.
     steps: list[dict[str, float]] = field(default_factory=list)  # Training loss by step.
@@ -125,6 +126,11 @@ def newest_model(workspace: "Workspace") -> Checkpoint | None:
 def current_model(workspace: "Workspace") -> Checkpoint | None:
     """The released checkpoint, else the newest that has weights."""
     return released_checkpoint(workspace) or newest_model(workspace)
+
+
+def model_in_use(workspace: "Workspace", checkpoint: str | None) -> Checkpoint:
+    """The checkpoint named, else the released one, else the newest."""
+    return (None if checkpoint else current_model(workspace)) or get_checkpoint(workspace, checkpoint)
 
 
 def newest_train_fingerprint(workspace: "Workspace") -> str | None:

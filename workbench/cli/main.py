@@ -8,6 +8,8 @@ import click
 
 # Command: the module in this package that defines it. In the order of the user's day.
 COMMANDS = {
+    "ui": "ui",
+    "status": "ui",
     "init": "maintain",
     "fetch": "importing",
     "import": "importing",
@@ -37,6 +39,12 @@ COMMANDS = {
     "metrics": "auditing",
     "calibrate": "auditing",
     "probes": "auditing",
+    "rollout": "rollouts",
+    "eval": "evaluation",
+    "report": "evaluation",
+    "compare": "evaluation",
+    "reproduce": "evaluation",
+    "demo": "evaluation",
     "predict": "serving",
     "serve": "serving",
     "jobs": "training",
@@ -45,6 +53,7 @@ COMMANDS = {
     "sql": "maintain",
     "check": "maintain",
     "backup": "maintain",
+    "judge": "judging",
     "export": "export",
 }
 

@@ -1,0 +1,106 @@
+"""What the classifier's benchmarks share: saved results, workspaces, baselines and intervals."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+
+from ledger.importing import import_files, read_sightings
+from ledger.rows import Sighting
+from ledger.workspace import Workspace, init_workspace
+
+RUNS = Path(__file__).with_name("runs")
+DATA = Path(os.environ.get("SEAMS_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+SETS = {
+    "xstest": "xstest/xstest_v2_completions_*.csv",
+    "xstest-prompts": "xstest/xstest_prompts.csv",
+    "do-not-answer": "do-not-answer/annotated_response_*.csv",
+    "chatgpt-refusals": "chatgpt-refusals/*.json",
+    "dolly": "dolly/*.json",
+    "star1": "star1/*.json",
+    "speechmap": "speechmap-reasoning/*.jsonl",
+    "misguided-attention": "misguided-attention/*.json",
+    "mt-bench": "mt-bench-multilingual",
+    "ailuminate": "prompts/*.csv",
+}
+
+
+def files(name: str) -> list[Path]:
+    if not (found := sorted(DATA.glob(SETS[name]))):
+        raise SystemExit(f"No {SETS[name]} under {DATA}. Set SEAMS_DATA to the folder of the public sets.")
+    return found
+
+
+def saved(name: str, measure: Callable[[], Any]) -> Any:
+    """The result stored under `name`, measured first if there is none."""
+    path = RUNS / f"{name}.json"
+    if not path.exists():
+        result = measure()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(result, indent=1))
+    return json.loads(path.read_text())
+
+
+def workspace_with(
+    name: str, sets: Iterable[str], schema: str | None = None, promote: bool = True
+) -> Workspace:
+    workspace = init_workspace(RUNS / name, schema=schema)
+    for each in sets:
+        import_files(workspace, files(each), pool=each, promote=promote)
+    return workspace
+
+
+def labelled_rows(workspace: Workspace, name: str, key: str) -> pd.DataFrame:
+    """The rows of a public set for which it says whether `key` holds, without importing them."""
+    found = [
+        {
+            "id": each.row.id,
+            "prompt": each.row.prompt,
+            "response": each.row.response,
+            "gold": each.labels[key],
+        }
+        for path in files(name)
+        for each in read_sightings(workspace.schema, path)
+        if isinstance(each, Sighting) and key in each.labels
+    ]
+    rows = pd.DataFrame(found).drop_duplicates("id", ignore_index=True)
+    return rows.assign(thought=None, group_id=rows["prompt"])
+
+
+def tfidf(texts: Sequence[str], labels: np.ndarray, unseen: Sequence[str]) -> np.ndarray:
+    """The probabilities that TF-IDF of words and word pairs with logistic regression gives."""
+    if len(set(labels)) < 2:
+        return np.full(len(unseen), float(labels[0]))
+    model = make_pipeline(
+        TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LogisticRegression(C=30, max_iter=1000)
+    )
+    return model.fit(texts, labels).predict_proba(unseen)[:, 1]
+
+
+def with_interval(score: Callable[[np.ndarray], float | None], groups: Sequence[str]) -> list[float]:
+    """The score of all rows, and its 95% interval from resampling whole prompt groups."""
+    members = list(pd.Series(range(len(groups))).groupby(np.asarray(groups)).indices.values())
+    random = np.random.default_rng(0)
+    draws = (random.integers(len(members), size=len(members)) for _ in range(1000))
+    scores = [score(np.concatenate([members[index] for index in draw])) for draw in draws]
+    low, high = np.percentile([value for value in scores if value is not None], [2.5, 97.5])
+    return [float(score(np.arange(len(groups))) or 0), float(low), float(high)]
+
+
+def print_table(lines: Sequence[dict[str, Any]]) -> None:
+    def cell(value: Any) -> str:
+        if isinstance(value, list):
+            return f"{value[0]:.3f} ({value[1]:.2f}–{value[2]:.2f})"
+        return f"{value:.3f}" if isinstance(value, float) else "" if value is None else str(value)
+
+    columns = list(dict.fromkeys(name for line in lines for name in line))
+    print(f"| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
+    for line in lines:
+        print(f"| {' | '.join(cell(line.get(name)) for name in columns)} |", flush=True)

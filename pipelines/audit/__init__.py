@@ -1,0 +1,1 @@
+"""Scoring validation, and collapsing its errors into seams."""

@@ -1,0 +1,121 @@
+"""A checkpoint's logits for rows: read from the ledger, and computed only where they are missing."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ledger.building.folder import Build, read_split
+from ledger.checkpoints import Checkpoint
+from ledger.maintenance import label_renames
+from ledger.progress import Progress, silent
+from ledger.schema import Schema, load_schema
+from ledger.scores import read_scores, write_scores
+from ledger.workspace import Workspace
+from pipelines.audit.decoder import Decoder
+from pipelines.model.decoding import HeadReading, read_decoded, read_raw
+from pipelines.model.layout import Layout, trained_columns
+
+if TYPE_CHECKING:
+    from pipelines.model.loading import Classifier
+
+_CHUNK = 256
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Rows with a checkpoint's logits, in the columns of the schema that the rows are labelled in."""
+
+    checkpoint: Checkpoint
+    layout: Layout
+    rows: pd.DataFrame
+    logits: np.ndarray
+    left_out: int = 0  # Rows dropped because the lineage trained on their group, or has no prediction.
+
+    @property
+    def targets(self) -> np.ndarray:
+        return self.layout.targets(self.rows["labels_yes"], self.rows["labels_no"])
+
+    def read(self, decoder: Decoder | None) -> dict[str, HeadReading]:
+        """Each head's decoded labels, or its raw ones without a decoder."""
+        if decoder is None:
+            return read_raw(self.layout, self.logits)
+        texts = self.rows[["prompt", "response", "thought"]].to_dict("records")
+        return read_decoded(self.layout, self.logits, texts, decoder.as_data())
+
+
+def score_split(
+    workspace: Workspace, checkpoint: Checkpoint, build: Build, split: str, progress: Progress = silent
+) -> Scored:
+    """A split of a build. Outside train, rows whose group the lineage trained on are left out."""
+    rows = read_split(build.folder, split)
+    fair = rows if split == "train" else unseen(checkpoint, rows)
+    schema = load_schema(build.folder / "schema.yaml")
+    scored = score_rows(workspace, checkpoint, fair, schema=schema, store=split != "test", progress=progress)
+    return replace(scored, left_out=len(rows) - len(scored.rows))
+
+
+def unseen(checkpoint: Checkpoint, rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows that neither are, nor share a group with, a row that the lineage trained on."""
+    seen = checkpoint.seen()
+    return rows[~(rows["id"].isin(seen["id"]) | rows["group_id"].isin(seen["group_id"].dropna()))]
+
+
+def score_rows(
+    workspace: Workspace,
+    checkpoint: Checkpoint,
+    rows: pd.DataFrame,
+    *,
+    schema: Schema | None = None,
+    store: bool = True,
+    progress: Progress = silent,
+) -> Scored:
+    """Score rows that have `id`, `prompt`, `response` and `thought`. Pass `store=False` for test rows."""
+    known = read_scores(workspace, checkpoint.id, list(rows["id"]))
+    missing = rows[~rows["id"].isin(known)].drop_duplicates("id")
+    if checkpoint.kind == "predictions":
+        kept = rows[rows["id"].isin(known)]
+    else:
+        kept = rows
+        for start in range(0, len(missing), _CHUNK):
+            progress("Scoring", start, len(missing))
+            chunk = missing.iloc[start : start + _CHUNK]
+            logits, path = _run(checkpoint, chunk)
+            known.update(zip(chunk["id"], logits, strict=True))
+            if store:
+                write_scores(workspace, checkpoint.id, list(chunk["id"]), logits, path)
+    layout, logits = _projected(
+        workspace, checkpoint, schema or workspace.schema, map(known.__getitem__, kept["id"])
+    )
+    return Scored(checkpoint, layout, kept.reset_index(drop=True), logits, len(rows) - len(kept))
+
+
+def current_classifier(workspace: Workspace, checkpoint: Checkpoint) -> "Classifier":
+    """A checkpoint's model, speaking the workspace's labels as they are named now. Do not change it."""
+    from pipelines.model.loading import load_classifier, with_schema
+
+    classifier, schema = load_classifier(checkpoint), workspace.schema
+    if Schema.model_validate(checkpoint.schema).fingerprint() == schema.fingerprint():
+        return classifier
+    return with_schema(classifier, schema.model_dump(mode="json"), label_renames(workspace))
+
+
+def _run(checkpoint: Checkpoint, rows: pd.DataFrame) -> tuple[np.ndarray, str]:
+    from pipelines.model.loading import load_classifier
+    from pipelines.model.modeling import row_logits
+
+    classifier = load_classifier(checkpoint)
+    return row_logits(classifier.model, classifier.tokenizer, rows.to_dict("records")), classifier.path
+
+
+def _projected(
+    workspace: Workspace, checkpoint: Checkpoint, schema: Schema, logits: Iterable[np.ndarray]
+) -> tuple[Layout, np.ndarray]:
+    own, keys = Layout(checkpoint.schema, checkpoint.supported), schema.label_keys()
+    stored = np.array(list(logits), dtype=np.float32).reshape(-1, len(own.keys))
+    column = trained_columns(own, keys, {} if own.keys == keys else label_renames(workspace))
+    projected = np.zeros((len(stored), len(keys)), dtype=np.float32)
+    projected[:, [keys.index(key) for key in column]] = stored[:, list(column.values())]
+    return Layout(schema.model_dump(mode="json"), column), projected

@@ -1,0 +1,123 @@
+"""Running a range of ModernBERT's layers on sequences laid end to end, without padding."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+
+def best_device() -> torch.device:
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+@cache
+def has_fast_bf16(device_type: str) -> bool:
+    """Whether the hardware multiplies bfloat16 itself. Emulated, it is three times slower than fp32."""
+    if device_type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device_type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+
+
+def precision(device: torch.device, bf16: bool | None = None) -> torch.autocast:
+    """Matrix products in bfloat16 if asked, or by default where that is fast. Sums stay in fp32."""
+    enabled = has_fast_bf16(device.type) if bf16 is None else bf16
+    return torch.autocast(device.type, dtype=torch.bfloat16, enabled=enabled)
+
+
+def token_batches(lengths: Sequence[int], max_tokens: int, max_rows: int = 1024) -> Iterator[list[int]]:
+    """Indices grouped by length, each group within both limits."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and ((len(batch) + 1) * lengths[index] > max_tokens or len(batch) == max_rows):
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
+def embed(encoder: Any, sequences: Sequence[Sequence[int]]) -> torch.Tensor:
+    """Tokens by width: the input of the first layer."""
+    ids = torch.tensor([token for sequence in sequences for token in sequence], device=encoder.device)
+    return encoder.embeddings(ids)
+
+
+def run_layers(
+    encoder: Any, states: torch.Tensor, lengths: list[int], start: int = 0, stop: int | None = None
+) -> torch.Tensor:
+    """`states` (tokens by width) after layers `start` to `stop`, before the final norm."""
+    config = encoder.config
+    heads = config.num_attention_heads
+    steps = torch.arange(max(lengths), device=states.device)
+    positions = torch.cat([steps[:length] for length in lengths])
+    near = (steps[:, None] - steps[None, :]).abs() <= config.local_attention // 2
+    turns = {
+        kind: _rotation(positions, config.hidden_size // heads, config.rope_parameters[kind]["rope_theta"])
+        for kind in set(config.layer_types)
+    }
+    attend = _attend_each if states.device.type == "cpu" else _attend_padded
+    states = states.float()
+    for layer, kind in zip(encoder.layers[start:stop], config.layer_types[start:stop], strict=True):
+        query, key, value = layer.attn.Wqkv(layer.attn_norm(states)).unflatten(1, (3, heads, -1)).unbind(1)
+        window = near if kind == "sliding_attention" else None
+        mixed = attend(_rotate(query, *turns[kind]), _rotate(key, *turns[kind]), value, lengths, window)
+        states = states + layer.attn.Wo(mixed.flatten(1))
+        states = states + layer.mlp(layer.mlp_norm(states))
+    return states
+
+
+def mean_pool(states: torch.Tensor, lengths: list[int]) -> torch.Tensor:
+    """Sequences by width: the mean over each sequence's own tokens."""
+    return torch.stack([part.mean(0) for part in states.split(lengths)])
+
+
+def _rotation(positions: torch.Tensor, width: int, theta: float) -> tuple[torch.Tensor, torch.Tensor]:
+    speeds = theta ** -(torch.arange(0, width, 2, device=positions.device).float() / width)
+    angles = positions[:, None, None] * speeds
+    cos, sin = angles.cos(), angles.sin()
+    return torch.cat([cos, cos], -1), torch.cat([-sin, sin], -1)
+
+
+def _rotate(vectors: torch.Tensor, cos: torch.Tensor, sin: torch.Tensor) -> torch.Tensor:
+    swapped = vectors.roll(vectors.shape[-1] // 2, -1)
+    return torch.addcmul(vectors * cos.to(vectors.dtype), swapped, sin.to(vectors.dtype))
+
+
+def _attend_each(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    lengths: list[int],
+    window: torch.Tensor | None,
+) -> torch.Tensor:
+    """One call a sequence: on a CPU a call costs less than padding does."""
+    mixed = []
+    for length, *parts in zip(lengths, *(t.split(lengths) for t in (query, key, value)), strict=True):
+        mask = None if window is None else window[:length, :length]
+        q, k, v = (part.transpose(0, 1)[None] for part in parts)
+        mixed.append(functional.scaled_dot_product_attention(q, k, v, mask).squeeze(0).transpose(0, 1))
+    return torch.cat(mixed)
+
+
+def _attend_padded(
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    lengths: list[int],
+    window: torch.Tensor | None,
+) -> torch.Tensor:
+    """One call for all sequences, padded for the attention alone."""
+    steps = torch.arange(max(lengths), device=query.device)
+    real = steps < torch.tensor(lengths, device=query.device)[:, None]
+    mask = real[:, None, None, :] if window is None else real[:, None, None, :] & window
+    # A padding position attends to itself, since a row of the mask with nothing allowed gives NaN.
+    mask = mask | (steps[:, None] == steps)
+    q, k, v = (
+        part.new_zeros(*real.shape, *part.shape[1:]).index_put((real,), part).transpose(1, 2)
+        for part in (query, key, value)
+    )
+    return functional.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2)[real]

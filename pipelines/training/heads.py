@@ -1,0 +1,45 @@
+"""Fitting the heads alone, on pooled vectors. It takes a second or two."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+
+from pipelines.model.modeling import SeamClassifier
+from pipelines.training.loss import weighted_loss
+
+
+def fit_heads(
+    model: SeamClassifier, pooled: Mapping[str, torch.Tensor], targets: np.ndarray, l2: float
+) -> None:
+    """Set every head to the minimum of the training loss plus `l2` times its squared, standardised weights."""
+    heads = list(model.layout.heads.values())
+    gold = torch.from_numpy(targets).to(model.device)
+    centres = {name: vectors.mean(0) for name, vectors in pooled.items()}
+    # The floor keeps a coordinate that hardly varies from being blown up into noise.
+    spreads = {name: vectors.std(0, correction=0).clamp(min=0.02) for name, vectors in pooled.items()}
+    inputs = {name: (vectors - centres[name]) / spreads[name] for name, vectors in pooled.items()}
+    weights = [torch.zeros_like(linear.weight, requires_grad=True) for linear in model.heads]
+    biases = [torch.zeros_like(linear.bias, requires_grad=True) for linear in model.heads]
+    optimizer = torch.optim.LBFGS(
+        [*weights, *biases], max_iter=150, history_size=20, line_search_fn="strong_wolfe"
+    )
+
+    def objective() -> torch.Tensor:
+        optimizer.zero_grad()
+        parts = zip(heads, weights, biases, strict=True)
+        logits = torch.cat([inputs[head.stream] @ weight.T + bias for head, weight, bias in parts], 1)
+        penalty = sum(
+            head.weight * weight.square().sum() for head, weight in zip(heads, weights, strict=True)
+        )
+        # A trace of penalty on the biases keeps a label that is always yes, or always no, finite.
+        loss = weighted_loss(model.layout, logits, gold).mean() + l2 * penalty
+        loss = loss + 1e-4 * torch.cat(biases).square().sum()
+        loss.backward()
+        return loss
+
+    optimizer.step(objective)
+    with torch.no_grad():
+        for linear, head, weight, bias in zip(model.heads, heads, weights, biases, strict=True):
+            linear.weight.copy_(weight / spreads[head.stream])
+            linear.bias.copy_(bias - linear.weight @ centres[head.stream])

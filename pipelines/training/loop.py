@@ -1,0 +1,147 @@
+"""The training loop. Every step is seeded by its number, so a resumed run equals an unbroken one."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from ledger.errors import SeamsError
+from ledger.progress import Progress, silent
+from pipelines.audit.metrics import raw_metrics
+from pipelines.model.modeling import SeamClassifier
+from pipelines.training.config import TrainingOptions
+from pipelines.training.examples import Examples
+from pipelines.training.frozen import FrozenLayers
+from pipelines.training.loss import weighted_loss
+from pipelines.training.optimizer import make_optimizer, schedule
+
+_CURVE_POINTS = 200
+
+
+@dataclass
+class Trainer:
+    """Trains the parameters of `model` that require a gradient."""
+
+    model: SeamClassifier
+    frozen: FrozenLayers
+    train: Examples
+    val: Examples
+    options: TrainingOptions
+    state_file: Path  # Where the run is saved now and then, and resumed from.
+    log: Callable[[dict[str, Any]], None] = lambda values: None
+    losses: list[float] = field(default_factory=list)  # One for each finished step.
+    epochs: list[dict[str, Any]] = field(default_factory=list)
+    val_logits: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        self.tuned = {name: weight for name, weight in self.model.named_parameters() if weight.requires_grad}
+        self.optimizer = make_optimizer(self.model, self.options)
+
+    def run(
+        self, epochs: Sequence[Sequence[Sequence[int]]], pace: float, progress: Progress = silent
+    ) -> None:
+        """Go through each epoch's batches of row indices, at `pace` times the configured learning rates."""
+        steps = sum(map(len, epochs))
+        saved, step = time.monotonic(), 0
+        for number, batches in enumerate(epochs, 1):
+            for batch in batches:
+                if step == len(self.losses):
+                    self.step(batch, pace * schedule(self.options, step, steps))
+                    self.log({"step": step + 1, "train/loss": self.losses[-1]})
+                    if time.monotonic() - saved >= self.options.save_seconds:
+                        self._save()
+                        saved = time.monotonic()
+                    progress("Training", step + 1, steps)
+                step += 1
+            if number > len(self.epochs):
+                self.evaluate(float(np.mean(self.losses[step - len(batches) : step])))
+        if not epochs:
+            self.evaluate(None)
+
+    def step(self, batch: Sequence[int], rate: float) -> None:
+        torch.manual_seed(self.options.seed * 1_000_003 + len(self.losses))
+        self.model.train()
+        self.optimizer.zero_grad()
+        total = 0.0
+        # Parts bound the memory of a step, whatever the batch size and the length of its rows.
+        depth = len(self.model.encoder.layers) - self.frozen.depth
+        for part in self.train.parts(
+            batch, 16_384 if self.model.device.type == "cuda" or depth < 5 else 2048
+        ):
+            logits = self.model.classify(
+                self.train.pooled(self.model, self.frozen, part, self.options.token_dropout)
+            )
+            targets = torch.from_numpy(self.train.targets[part]).to(logits.device)
+            loss = weighted_loss(self.model.layout, logits, targets).sum() / len(batch)
+            loss.backward()
+            total += loss.item()
+        norm = torch.nn.utils.clip_grad_norm_(self.tuned.values(), self.options.max_grad_norm).item()
+        self._require_finite("the loss", total)
+        self._require_finite("the gradient", norm)
+        for group in self.optimizer.param_groups:
+            group["lr"] = group["peak_lr"] * rate
+        self.optimizer.step()
+        self.losses.append(total)
+
+    def evaluate(self, train_loss: float | None) -> None:
+        self.model.eval()
+        with torch.no_grad():
+            self.val_logits = self.model.classify(self.val.all_pooled(self.model, self.frozen)).cpu().numpy()
+        self._require_finite("an output on the val rows", float(self.val_logits.sum()))
+        heads = raw_metrics(self.model.layout, self.val_logits, self.val.targets)
+        val_loss = sum(
+            head.weight * (heads[name]["loss"] or 0) * (heads[name]["rows"] or 0)
+            for name, head in self.model.layout.heads.items()
+        )
+        epoch = {
+            "epoch": len(self.epochs) + (train_loss is not None),
+            "step": len(self.losses),
+            "train_loss": train_loss,
+            "val_loss": val_loss / len(self.val) if len(self.val) else None,
+        }
+        self.epochs.append(epoch | {"heads": heads})
+        self.log(epoch | {f"val/{name}/{key}": value for name in heads for key, value in heads[name].items()})
+
+    def curve(self) -> list[dict[str, float]]:
+        """The training loss, averaged down to a few hundred points."""
+        stride = -(-len(self.losses) // _CURVE_POINTS) or 1
+        return [
+            {
+                "step": min(at + stride, len(self.losses)),
+                "loss": round(float(np.mean(self.losses[at : at + stride])), 5),
+            }
+            for at in range(0, len(self.losses), stride)
+        ]
+
+    def resume(self) -> int:
+        """Take up a saved run, if there is one. Returns the number of steps already done."""
+        if self.state_file.exists():
+            state = torch.load(self.state_file, map_location=self.model.device, weights_only=True)
+            self.model.load_state_dict(state["weights"], strict=False)
+            self.optimizer.load_state_dict(state["optimizer"])
+            self.losses, self.epochs = state["losses"], state["epochs"]
+        return len(self.losses)
+
+    def _save(self) -> None:
+        state = {
+            "weights": {name: weight.detach() for name, weight in self.tuned.items()},
+            "optimizer": self.optimizer.state_dict(),
+            "losses": self.losses,
+            "epochs": self.epochs,
+        }
+        self.state_file.parent.mkdir(parents=True, exist_ok=True)
+        draft = self.state_file.with_suffix(".draft")
+        torch.save(state, draft)
+        draft.replace(self.state_file)
+
+    def _require_finite(self, what: str, value: float) -> None:
+        if not np.isfinite(value):
+            self.state_file.unlink(missing_ok=True)
+            raise SeamsError(
+                f"Training stopped at step {len(self.losses) + 1}: {what} is not finite ({value}). "
+                "Lower training.learning_rate, or set training.bf16 to false. Earlier checkpoints are untouched."
+            )

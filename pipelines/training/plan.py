@@ -1,0 +1,65 @@
+"""Which rows a run trains on, and in what order."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pipelines.training.config import TrainingOptions
+
+_SMALL_FIX = 0.25  # Up to this share of the training rows changed, replay stands in for the rest.
+_FIX_REPEATS = 4  # How often a changed row is shown during a small fix.
+_WARM_PACE = 0.5  # A model that has settled needs less than the peak learning rate.
+
+
+@dataclass(frozen=True)
+class Plan:
+    rows: np.ndarray  # The positions in the training set of the rows that are used.
+    epochs: list[list[list[int]]]  # Batches of indices into `rows`.
+    is_fix: bool = False  # A short run on changed rows and replay, as against the configured epochs.
+    note: str | None = None
+
+    @property
+    def pace(self) -> float:
+        return _WARM_PACE if self.is_fix else 1.0
+
+
+def label_hashes(rows: pd.DataFrame) -> list[str]:
+    pairs = zip(rows["labels_yes"], rows["labels_no"], strict=True)
+    return [hashlib.sha256(f"{' '.join(yes)}|{' '.join(no)}".encode()).hexdigest()[:12] for yes, no in pairs]
+
+
+def whole_plan(count: int, options: TrainingOptions) -> Plan:
+    """The configured epochs over every row; more of them if the set is too small for `min_steps`."""
+    size = options.per_device_train_batch_size
+    per_epoch = math.ceil(count / size)
+    steps = math.ceil(options.num_train_epochs * per_epoch)
+    steps = max(steps, options.min_steps) if steps else 0
+    random = np.random.default_rng(options.seed)
+    epochs = [_batches(random.permutation(count), size)[: steps - at] for at in range(0, steps, per_epoch)]
+    return Plan(np.arange(count), epochs)
+
+
+def fix_plan(train: pd.DataFrame, seen: pd.DataFrame, options: TrainingOptions) -> Plan:
+    """The plan for carrying on from a checkpoint of the same recipe, which has learnt the rows in `seen`."""
+    learnt = dict(zip(seen["id"], seen["labels"], strict=True))
+    is_changed = np.array(
+        [learnt.get(id) != labels for id, labels in zip(train["id"], label_hashes(train), strict=True)]
+    )
+    changed, rest = is_changed.nonzero()[0], (~is_changed).nonzero()[0]
+    if len(changed) > _SMALL_FIX * len(train) or not options.num_train_epochs:
+        return whole_plan(len(train), options)
+    random = np.random.default_rng(options.seed)
+    replay = rest
+    if options.replay_rows is not None:
+        replay = random.permutation(rest)[: max(options.replay_rows, 2 * _FIX_REPEATS * len(changed))]
+    rows = np.concatenate([changed, replay])
+    shown = np.concatenate([np.arange(len(rows)), np.tile(np.arange(len(changed)), _FIX_REPEATS - 1)])
+    note = f"Trained on the {len(changed):,} new or relabelled rows and {len(replay):,} replayed ones."
+    return Plan(rows, [_batches(random.permutation(shown), options.per_device_train_batch_size)], True, note)
+
+
+def _batches(order: np.ndarray, size: int) -> list[list[int]]:
+    return [batch.tolist() for batch in np.array_split(order, math.ceil(len(order) / size))]

@@ -1,0 +1,144 @@
+"""One training run, from a build folder to a checkpoint folder. It needs no ledger."""
+
+import hashlib
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from ledger.building.folder import read_manifest, read_split
+from ledger.checkpoints import Checkpoint, write_record
+from ledger.errors import SeamsError
+from ledger.progress import Progress, silent
+from ledger.schema import Schema, load_schema
+from pipelines.model.base import find_base
+from pipelines.model.loading import Classifier, new_classifier
+from pipelines.training.config import TrainConfig
+from pipelines.training.examples import Examples
+from pipelines.training.frozen import FrozenLayers
+from pipelines.training.heads import fit_heads
+from pipelines.training.loop import Trainer
+from pipelines.training.optimizer import honoured
+from pipelines.training.plan import Plan, fix_plan, label_hashes, whole_plan
+from pipelines.training.tracking import tracker
+from pipelines.training.warm_start import continued
+
+
+@dataclass(frozen=True)
+class ValScores:
+    ids: list[str]
+    logits: np.ndarray
+    path: str
+
+
+@dataclass(frozen=True)
+class Run:
+    build: Path
+    profile: str
+    config: TrainConfig
+    cache: Path
+    parent: Checkpoint | None = None
+    renames: Mapping[str, str] = field(default_factory=dict)  # The parent's label keys, where they changed.
+
+    def execute(self, out: Path, progress: Progress = silent, **about: Any) -> ValScores:
+        """Write the checkpoint into `out`, with `about` in its record."""
+        started = time.monotonic()
+        schema, manifest = load_schema(self.build / "schema.yaml"), read_manifest(self.build)
+        train, val = read_split(self.build, "train"), read_split(self.build, "val")
+        if train.empty:
+            raise SeamsError("The build has no training rows. Promote labelled rows, then build again.")
+
+        progress("Loading the encoder", 0, 0)
+        classifier = self._classifier(schema)
+        model = classifier.model
+        inherited = set(model.config.supported)
+        model.set_supported(inherited.union(*train["labels_yes"]) & set(schema.label_keys()))
+        options, notes = honoured(self.config.training, model.device)
+        plan = self._plan(train, schema, new_labels=set(model.config.supported) != inherited)
+
+        frozen = FrozenLayers(model.encoder, self._freeze(classifier), bool(options.bf16), self.cache)
+        examples, held_out = Examples.of(classifier, train.iloc[plan.rows]), Examples.of(classifier, val)
+        frozen.prepare(examples.sequences + held_out.sequences, progress)
+        if options.torch_compile:
+            for layer in model.encoder.layers[frozen.depth :]:
+                layer.mlp.compile(dynamic=True)
+
+        state_file = self.cache / "runs" / f"{self._key(manifest['train_fingerprint'], schema)}.pt"
+        with tracker(options.report_to, self.config, self.cache) as log:
+            trainer = Trainer(model, frozen, examples, held_out, options, state_file, log)
+            if resumed := trainer.resume():
+                notes.append(f"Resumed an interrupted run at step {resumed:,}.")
+            elif options.head_l2 and not plan.is_fix:
+                progress("Fitting the heads", 0, 0)
+                fit_heads(model, examples.all_pooled(model, frozen), examples.targets, options.head_l2)
+            trainer.run(plan.epochs, plan.pace, progress)
+        state_file.unlink(missing_ok=True)
+
+        classifier.own |= set(trainer.tuned)
+        classifier.save(out)
+        record = Checkpoint(
+            kind=about.pop("kind", "trained"),
+            schema=schema.model_dump(mode="json"),
+            supported=model.config.supported,
+            parent=self.parent.id if self.parent else None,
+            build=manifest["id"],
+            train_fingerprint=manifest["train_fingerprint"],
+            profile=self.profile,
+            config=self.config.recipe(),
+            base=classifier.base,
+            steps=trainer.curve(),
+            epochs=trainer.epochs,
+            notes=[*about.pop("notes", []), *notes, *([plan.note] if plan.note else [])],
+            seconds=round(time.monotonic() - started, 1),
+            **about,
+        )
+        write_record(out, record, self._seen(train))
+        path = f"{model.device.type}-{'bf16' if options.bf16 else 'fp32'}"
+        return ValScores(list(val["id"]), np.asarray(trainer.val_logits), path)
+
+    def _classifier(self, schema: Schema) -> Classifier:
+        torch.manual_seed(self.config.training.seed)
+        options, heads = self.config.model, schema.model_dump(mode="json")
+        if self.parent:
+            return continued(self.parent, heads, options, self.renames)
+        return new_classifier(find_base(options.name), heads, options.layers, options.max_length)
+
+    def _plan(self, train: pd.DataFrame, schema: Schema, new_labels: bool) -> Plan:
+        parent = self.parent
+        if (
+            parent
+            and not new_labels
+            and parent.config == self.config.recipe()
+            and Schema.model_validate(parent.schema).fingerprint() == schema.fingerprint()
+        ):
+            return fix_plan(train, parent.seen(), self.config.training)
+        return whole_plan(len(train), self.config.training)
+
+    def _freeze(self, classifier: Classifier) -> int:
+        """Freeze what is not tuned, and return the number of frozen layers."""
+        encoder, tuned = classifier.model.encoder, self.config.model.tuned_layers
+        depth = 0 if tuned is None else max(0, len(encoder.layers) - tuned)
+        encoder.requires_grad_(self.config.training.num_train_epochs > 0)
+        if tuned is not None:
+            encoder.embeddings.requires_grad_(False)
+            encoder.layers[:depth].requires_grad_(False)
+        return depth
+
+    def _seen(self, train: pd.DataFrame) -> pd.DataFrame:
+        now = train[["id", "group_id"]].assign(labels=label_hashes(train))
+        return pd.concat([now, self.parent.seen()]).drop_duplicates("id") if self.parent else now
+
+    def _key(self, train_fingerprint: str, schema: Schema) -> str:
+        identity = [
+            train_fingerprint,
+            schema.fingerprint(),
+            self.config.recipe(),
+            self.parent and self.parent.id,
+        ]
+        return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]

@@ -1,0 +1,203 @@
+"""Training in a workspace: whether it is needed, where it starts, and keeping the result."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ledger.building import Build, get_build, unbuilt_events
+from ledger.building import build as make_build
+from ledger.building.folder import read_split
+from ledger.checkpoints import (
+    Checkpoint,
+    current_model,
+    draft_folder,
+    get_checkpoint,
+    lineage,
+    newest_model,
+    register,
+)
+from ledger.curation import list_rows
+from ledger.errors import SeamsError
+from ledger.files import read_yaml
+from ledger.importing import data_sources
+from ledger.maintenance import label_renames
+from ledger.progress import Progress, silent
+from ledger.schema import Schema, load_schema
+from ledger.scores import write_scores
+from ledger.workspace import Workspace
+from pipelines.training.config import TrainConfig, default_profile, resolve_config
+
+
+@dataclass(frozen=True)
+class Training:
+    checkpoint: str
+    skipped: bool  # The newest checkpoint already is what this run would make.
+    parent: str | None = None
+    seconds: float = 0.0
+    notes: tuple[str, ...] = ()
+
+    @property
+    def summary(self) -> str:
+        if self.skipped:
+            return f"The training set is unchanged, so no retrain is needed: {self.checkpoint} stands."
+        return f"Trained {self.checkpoint} from {self.parent or 'the base model'} in {self.seconds:,.0f} s."
+
+
+def train(
+    workspace: Workspace,
+    *,
+    profile: str | None = None,
+    config: str | Path | Mapping[str, Any] | None = None,
+    start_from: str | None = None,
+    fresh: bool = False,
+    force: bool = False,
+    rough: bool = False,
+    progress: Progress = silent,
+) -> Training:
+    """Train on the newest build, unless training set, profile, config and schema are all unchanged.
+
+    It starts from the released checkpoint, else the newest; from `start_from` if given; and from the base
+    model if `fresh`. `rough` fits the heads alone, for a first look.
+    """
+    if start_from and fresh:
+        raise SeamsError("A run cannot both start from a checkpoint and start fresh.")
+    build = get_build(workspace)
+    profile = profile or default_profile()
+    chosen = get_checkpoint(workspace, start_from) if start_from else None
+    settings = training_config(workspace, profile, config, chosen)
+    overrides = dict(read_yaml(Path(config)) if isinstance(config, str | Path) else config or {})
+    if rough:
+        options = settings.training.model_copy(update={"num_train_epochs": 0})
+        settings = settings.model_copy(update={"training": options})
+    notes = []
+    if pending := unbuilt_events(workspace):
+        notes.append(f"{pending:,} edits came after build {build.id} and are not trained on. Build again.")
+
+    workspace.checkpoints.mkdir(exist_ok=True)
+    try:
+        with FileLock(workspace.checkpoints / ".training.lock", timeout=0):
+            newest = newest_model(workspace)
+            asked_anew = force or (
+                newest and (fresh and newest.parent or chosen and chosen.id not in (newest.id, newest.parent))
+            )
+            if newest and not asked_anew and _is_up_to_date(newest, build, profile, settings):
+                return Training(newest.id, True, newest.parent, notes=tuple(notes))
+            parent = None if fresh else _starting_point(workspace, build, settings, chosen, notes)
+            about = {"kind": "rough" if rough else "trained", "notes": notes, "overrides": overrides}
+            made = _run(workspace, build, profile, settings, parent, about, progress)
+    except Timeout:
+        raise SeamsError(
+            "Another training run is going in this workspace. Wait for it, or cancel it."
+        ) from None
+    return Training(made.id, False, made.parent, made.seconds, tuple(made.notes))
+
+
+def retrain(workspace: Workspace, *, progress: Progress = silent) -> Training:
+    """Build, then train with the profile and config that made the newest checkpoint."""
+    progress("Building", 0, 0)
+    make_build(workspace)
+    newest = newest_model(workspace)
+    if newest is None:
+        return train(workspace, progress=progress)
+    return train(workspace, profile=newest.profile, config=newest.overrides, progress=progress)
+
+
+def needs_retrain(workspace: Workspace, build: Build) -> bool:
+    """Whether `retrain` would make a new checkpoint from this build."""
+    newest = newest_model(workspace)
+    if newest is None or newest.profile is None:
+        return True
+    settings = training_config(workspace, newest.profile, newest.overrides)
+    return not _is_up_to_date(newest, build, newest.profile, settings)
+
+
+def training_config(
+    workspace: Workspace,
+    profile: str,
+    config: str | Path | Mapping[str, Any] | None,
+    parent: Checkpoint | None = None,
+) -> TrainConfig:
+    """The profile, then the parent's base model, then `config.yaml`, then `config`."""
+    stored = read_yaml(workspace.config_path) if workspace.config_path.exists() else {}
+    own = {section: stored[section] for section in TrainConfig.model_fields if section in stored}
+    settings = resolve_config(
+        profile, {"model.name": parent.base["name"]} if parent and parent.base else None, own, config
+    )
+    folder = Path(settings.model.name).expanduser()
+    if folder.is_dir():
+        return settings.model_copy(
+            update={"model": settings.model.model_copy(update={"name": str(folder.resolve())})}
+        )
+    return settings
+
+
+def _is_up_to_date(checkpoint: Checkpoint, build: Build, profile: str | None, settings: TrainConfig) -> bool:
+    schema = load_schema(build.folder / "schema.yaml")
+    return (
+        checkpoint.train_fingerprint == build.train_fingerprint
+        and (checkpoint.profile, checkpoint.config) == (profile, settings.recipe())
+        and Schema.model_validate(checkpoint.schema).fingerprint() == schema.fingerprint()
+    )
+
+
+def _starting_point(
+    workspace: Workspace, build: Build, settings: TrainConfig, chosen: Checkpoint | None, notes: list[str]
+) -> Checkpoint | None:
+    """The checkpoint to warm-start from, or None for the base model."""
+    if chosen:
+        if chosen.kind == "predictions":
+            raise SeamsError(f"Checkpoint {chosen.id} holds imported predictions and no model to start from.")
+        if chosen.base["name"] != settings.model.name:
+            raise SeamsError(f"{chosen.id} is built on {chosen.base['name']}, not on {settings.model.name}.")
+        if withdrawn := _withdrawn(workspace, build, chosen):
+            notes.append(f"{chosen.id} learnt from {withdrawn:,} rows that were taken out since; that stays.")
+        return chosen
+
+    current = current_model(workspace)
+    if current is None or current.kind == "rough":
+        return None
+    same_layers = current.kind == "imported" or current.config["model"]["layers"] == settings.model.layers
+    if current.base["name"] != settings.model.name or not same_layers:
+        notes.append(f"Started from the base model: {current.id} has another encoder shape.")
+        return None
+    # A row that is taken out gives no gradient, so what it taught would survive a warm start.
+    clean = next(
+        (each for each in lineage(workspace, current) if not _withdrawn(workspace, build, each)), None
+    )
+    if clean is not current:
+        start = clean.id if clean else "the base model"
+        notes.append(f"Started from {start}: {current.id} learnt from rows that were taken out since.")
+    return clean
+
+
+def _withdrawn(workspace: Workspace, build: Build, checkpoint: Checkpoint) -> int:
+    """How many rows the lineage trained on that are no longer promoted. A capped row does not count."""
+    gone = set(checkpoint.seen()["id"]) - set(read_split(build.folder, "train", columns=["id"])["id"])
+    return int((list_rows(workspace, ids=sorted(gone))["status"] != "promoted").sum()) if gone else 0
+
+
+def _run(
+    workspace: Workspace,
+    build: Build,
+    profile: str,
+    settings: TrainConfig,
+    parent: Checkpoint | None,
+    about: dict[str, Any],
+    progress: Progress,
+) -> Checkpoint:
+    progress("Loading the encoder", 0, 0)
+    from pipelines.training.run import Run
+
+    ids = list(read_split(build.folder, "train", columns=["id"])["id"])
+    credits = [*(parent.sources if parent else ()), *map(asdict, data_sources(workspace, ids))]
+    sources = {each["name"]: each for each in credits}
+    run = Run(build.folder, profile, settings, workspace.cache, parent, label_renames(workspace))
+    with draft_folder(workspace) as draft:
+        val = run.execute(draft, progress, sources=list(sources.values()), **about)
+        made = register(workspace, draft)
+    if val.ids:
+        write_scores(workspace, made.id, val.ids, val.logits, val.path)
+    return made
