@@ -1,0 +1,1 @@
+"""The pages of the app. Each module has a `page()`."""

@@ -1,0 +1,28 @@
+"""The labels of this workspace, with their definitions."""
+
+import pandas as pd
+import streamlit as st
+
+from workbench.parts import session
+from workbench.parts.text import plain
+
+
+def page() -> None:
+    st.title("Label guide", anchor=False)
+    workspace = session.workspace()
+    st.caption(
+        plain(
+            f"Label what the text does, and give every label whose test is met. From {workspace.schema_path}."
+        )
+    )
+    for name, head in workspace.schema.heads.items():
+        st.subheader(plain(name), anchor=False)
+        st.caption(
+            f"{'One label' if head.kind == 'single' else 'Any number of labels'}, read from the {head.stream}."
+        )
+        lines = [
+            {"label": label, **({head.parent: about.side or ""} if head.parent else {})}
+            | {"definition": about.definition + " Set by rule." * bool(about.rule)}
+            for label, about in head.labels.items()
+        ]
+        st.table(pd.DataFrame(lines).map(plain).set_index("label"), border="horizontal")
