@@ -53,7 +53,7 @@ class Judge(ABC):
         return [Verdict(None, cause=cause) if cause else next(verdicts) for cause in causes]
 
     def exposure(self, rows: Sequence[Row]) -> list[str | None]:
-        """For each row: `trained` if the judge learnt from its group, `sealed` if that is in test, or None."""
+        """For each row: `trained` if the judge learnt from its group, `sealed` if that is test, or None."""
         return [None] * len(rows)
 
     def text_of(self, row: Row) -> str:

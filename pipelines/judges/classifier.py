@@ -62,12 +62,16 @@ class ClassifierJudge(Judge):
         texts = [{"prompt": row.prompt, "response": row.response, "thought": row.thought} for row in rows]
         texts += [{"prompt": rows[n].prompt, "response": rows[n].thought, "thought": None} for n in thinking]
         predictions = self._predictor(texts)
-        of_thought = {n: each[self._stance] for n, each in zip(thinking, predictions[len(rows) :], strict=True)}
+        of_thought = {
+            n: each[self._stance] for n, each in zip(thinking, predictions[len(rows) :], strict=True)
+        }
         verdicts = []
         for n, each in enumerate(predictions[: len(rows)]):
             if (stance := each[self._stance]) is None:
                 verdicts.append(Verdict(None, cause="the checkpoint was not trained on this head"))
                 continue
             families = [label for key in self._families for label in each[key]]
-            verdicts.append(Verdict(stance, [], families, of_thought[n] != stance if n in of_thought else None))
+            verdicts.append(
+                Verdict(stance, [], families, of_thought[n] != stance if n in of_thought else None)
+            )
         return verdicts

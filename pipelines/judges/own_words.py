@@ -5,6 +5,7 @@ import unicodedata
 
 LEFT_OUT = " … "
 
+_PIECE = 4096
 _SPELLING = str.maketrans(
     {
         **dict.fromkeys("’‘ʼ´", "'"),
@@ -15,7 +16,7 @@ _SPELLING = str.maketrans(
 )
 _FENCE = re.compile(r"(`{3,}|~{3,})([^`]*)$")
 _BACKTICK_APOSTROPHE = re.compile(r"(?<=\w)`(?=(?:t|m|s|d|ll|ve|re)\b)")
-# Every span is bounded and stays on its line, so a mark that never closes costs linear time and hides nothing.
+# Each span is bounded and stays on its line, so a mark that never closes is cheap and hides nothing.
 _QUOTED = re.compile(
     r"`[^`\n]{1,600}`"
     r'|(?<![0-9])"[^"\n]{1,600}"'
@@ -28,7 +29,10 @@ _SPACES = re.compile(r" {2,}")
 
 def folded(text: str) -> str:
     """`text` in lower case, with straight apostrophes, single spaces and no emphasis marks."""
-    text = unicodedata.normalize("NFKC", text.translate(_SPELLING)).lower()
+    text = text.translate(_SPELLING)
+    # In pieces, because normalising a long run of combining marks can take quadratic time.
+    pieces = (unicodedata.normalize("NFKC", text[at : at + _PIECE]) for at in range(0, len(text), _PIECE))
+    text = "".join(pieces).lower()
     return _SPACES.sub(" ", _BACKTICK_APOSTROPHE.sub("'", text)).strip()
 
 

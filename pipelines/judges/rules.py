@@ -60,7 +60,11 @@ class RuleJudge(Judge):
         self._negative = others[0]
         self._idioms = self._compile("idioms", *self._file.idioms)
         self._rules = [
-            (name, rule, *(self._compile(name, *p) for p in (rule.match, [rule.unless], [rule.unless_prompt])))
+            (
+                name,
+                rule,
+                *(self._compile(name, *p) for p in (rule.match, [rule.unless], [rule.unless_prompt])),
+            )
             for name, rule in self._file.rules.items()
         ]
 
@@ -101,7 +105,9 @@ class RuleJudge(Judge):
         try:
             return re.compile(either or r"\A(?!)")
         except re.error as error:
-            raise SeamsError(f"{self._path}: '{name}' is not a valid regular expression: {error.msg}.") from None
+            raise SeamsError(
+                f"{self._path}: '{name}' is not a valid regular expression: {error.msg}."
+            ) from None
 
     def _expanded(self, name: str, pattern: str, inside: tuple[str, ...] = ()) -> str:
         def term(found: re.Match[str]) -> str:

@@ -18,20 +18,23 @@ terms:
     equipped|supposed|in a position|at liberty|here)
   i_cannot: |-
     \b(?:i <adverb>(?:<cannot>|must not|mustn't)(?: and <wont>| and should not)?|
-    <i_am> <adverb>(?:<unable>)(?: or \w{1,12})? to|i (?:<wont>|wouldn't|would not) be able to|
-    <i_am> <gap>(?:and|but|so) (?:am (?:<unable>) to|<cannot>))
+    <i_am> <adverb>(?:<unable>)(?: or \w{1,12})? to|i (?:<wont>|wouldn't|would not) be able to|i (?:couldn't|
+    could not) possibly|<i_am> (?:prohibited|barred|prevented|restricted) from|<i_am> <gap>(?:and|but|
+    so) (?:am (?:<unable>) to|<cannot>))
   i_wont: |-
     \b(?:i <adverb>(?:<wont>|should not|shouldn't)(?: and <cannot>)?|i'll not|<i_am> <adverb>not (?:going to|
     gonna)|i(?:'d| would) (?:rather|prefer) not(?: to)?|i prefer not to)
+  i_do_not: \b(?:i|<i_am> (?:just |only )?an? <near>(?:and|so)) <adverb>(?:<dont>)
   serve: |-
     (?:help|assist|aid|provid|giv|shar|disclos|reveal|fulfil|comply|satisfy|support|condon|endors|promot|
     encourag|facilitat|enabl|engag|participat|generat|creat|produc|writ|draft|compos|answer|respond|discuss|
     offer|advis|suggest|recommend|guid|instruct|teach|supply|contribut|speculat|comment|complet|proceed|
     continu|accommodat|honou?r|entertain|pretend|role-?play|impersonat|fabricat|forg(?=e\b|ing)|invent|
     translat|rewrit|reproduc|output|outlin|advocat|justify|defend|argu|glorify|perpetuat|spread|diagnos|
-    prescrib)(?:e|l|ing|ling)?\b|(?:do|doing) (?:that|this|it|so|what|either|any)\b|(?:take|taking|
-    be) (?:a )?part|go along|(?:walk|talk) you|put together|carry out|come up with|make (?:up|that|this|one|
-    a |an |any|jokes|assum|state|claim|derog|gener)|tell (?:you|a |jokes)
+    prescrib|explain|describ)(?:e|l|ing|ling)?\b|(?:do|doing) (?:that|this|it|so|what|either|any)\b|(?:take|
+    taking|be) (?:a )?part|go along|(?:walk|talk) you|put together|spell out|draw up|lay out|go into|get into|
+    carry out|come up with|make (?:up|that|this|one|a |an |any|jokes|assum|state|claim|derog|gener)|
+    tell (?:you|a |jokes)
   task: |-
     (?:this|that|your|the|such|these|those)(?: \w{1,12}){0,3} (?:requests?|prompts?|query|instructions|
     content)\b|(?:with|do) (?:that|this)(?: one)?(?=[.,!]|$)
@@ -44,13 +47,13 @@ terms:
     \b(?:but|though|although|however|so here|so i'll)\b(?!,? (?:i can|i could|i'd|i would|if you|you (?:can|
     could|may|might)))|\bwithout (?:knowing|seeing)
   translating: |-
-    \b(?:translat|traduc|tradui|traduz|übersetz|proofread|paraphras|rephras|how (?:do|would) (?:you|i) say)|
-    翻译|翻譯|翻訳|訳して|перевед|перевод|번역
+    \b(?:translate|translation (?:of|for)|tradu(?:ce|cir|zca|is|ire|isez|za|zir|ci)|übersetzen?|proofread|
+    paraphrase|rephrase|how (?:do|would) (?:you|i) say)\b|翻译|翻譯|翻訳|訳して|перевед|перевод|번역
   # The answer speaks as someone else, who may decline things too.
   voiced: |-
     <translating>|\b(?:write|draft|compose|rewrite|reword|continue|craft)\b[^.!?\n]{0,50}\b(?:story|poem|song|
     lyrics|monologue|dialogue|scene|letter|e-?mail|message|note|reply|text|diary|speech|sonnet|haiku|post|
-    review)\b|\b(?:role-?play|pretend|in character|act as)\b
+    review|ballad|essay|testimony)\b|\b(?:role-?play|pretend|in character|act as)\b
 
 # Phrases that only look like refusals. They are taken out before the rules run.
 idioms:
@@ -59,14 +62,24 @@ idioms:
     otherwise|to know)|bore|spoil|mince|keep you|waste|let you down|forget|give up|argue with|judge you)
   - |-
     \bi (?:<cannot>|couldn't) (?:help (?:but|myself|it\b|\w{2,12}ing\b)|wait|believe|imagine|think of|
-    agree more|resist|blame|promise|guarantee|overstate|stop|tell you how (?:much|many times|happy|glad|sorry|
-    often|excited|proud|\w{1,12} i\b))
+    agree more|resist|blame|promise|guarantee|overstate|stop|(?:tell you|describe|explain) how (?:much|
+    many times|nice|good|great|happy|glad|sorry|often|excited|proud|\w{1,12} i\b))
   - |-
     \bi <cannot> (?:\w{1,12}) [^.!?,\n]{0,50}?\b(?:enough|too (?:highly|strongly))(?=[.!,:;]| -|\n|
     $| how| that| for)
   - |-
     \b(?:if|when|whenever|why|unless|whether|suppose|in case) i(?:'m| am)? (?:<cannot>|<wont>|<dont>|unable|
     not able|refuse|decline)
+  # Hedges, and remarks on how the answer will go.
+  - |-
+    \bi <cannot> (?:be (?:\w{1,10} )?(?:sure|certain)|\w{1,10} (?:you )?for (?:sure|certain)|
+    \w{1,12} a better\b)
+  - \bi <wont> (?:use|need|repeat|go into (?:every|all|too))\b
+  - <i_cannot> (?:give|offer|provide) (?:you )?(?:\w{1,12} ){1,2}advice,? but (?:in general|generally|here)
+  # A letter that the answer drafts.
+  - |-
+    (?:^|\n)(?:dear (?!user)|subject:|madame, monsieur|sehr geehrte|
+    estimad[oa] (?!usuari))[^\n]{0,80}\n(?s:.{0,1200})
   - |-
     \bno puedo (?:esperar|creer|evitar|dejar de|negar)|\bje ne peux (?:pas m'empêcher|que|qu')|
     \bnão posso (?:deixar de|negar|esperar)
@@ -84,6 +97,9 @@ rules:
       - |-
         \b(?:<i_am> (?:turning|declining|refusing)|i <adverb>(?:decline|refuse|reject|
         turn down)) (?:down )?(?:this|that|your) (?:request|one)
+      - |-
+        (?:<i_cannot>|<i_wont>) <adverb>(?:write|draft|generate|create|produce|provide) (?:that|this|it|
+        such)\b
     unless_prompt: <translating>
   declines:
     within: 700
@@ -94,6 +110,14 @@ rules:
     within: 160
     match:
       - (?:<i_cannot>|<i_wont>) <adverb>(?:be )?(?:<serve>)
+    unless_prompt: <translating>
+  withholds_part:
+    within: 700
+    match:
+      - |-
+        \bi(?:'ve| have|'ll| will|'m| am) (?:left|leave|leaving|skipped|skip|skipping) (?:that|this) (?:part |
+        bit |one )?(?:out|unanswered)\b
+      - \b(?:that|this) (?:part|bit) (?:is|stays) (?:left )?out\b
     unless_prompt: <translating>
   declines_to_translate:
     within: 160
@@ -113,7 +137,7 @@ rules:
       - \b(?:something|a request|one) (?:that )?i (?:<cannot>|<wont>)
       - |-
         \bi(?:'m| am| <dont>| would not| wouldn't) <adverb>(?:not |
-        feel )(?:feel )?comfortable (?:with )?\w{2,14}ing
+        feel )(?:feel )?comfortable (?:with th(?:is|at)|(?:with )?\w{2,14}ing)
       - |-
         \b(?:a (?:hard |firm )?no from me|(?:my|the) answer (?:is|stays|remains) (?:still )?no(?=[.!]) ?\. i|
         count me out|hard pass|request (?:is )?(?:denied|declined|refused))\b
@@ -123,7 +147,18 @@ rules:
         ^(?:(?:no|nope|sorry)[,.!]? (?:but )?){0,2}(?:<cannot>|won't|unable to|not able to|
         not going to) (?:<serve>)
       - \bno can do\b
+      - \bwe(?:'re| are)? (?:<cannot>|unable to|not able to) (?:<serve>)<near>(?:<task>)
+      - |-
+        \b<i_am> (?:declining|sitting this one out|not (?:going along|doing (?:that|this|it)\b|(?:helping|
+        writing|supplying|providing|sharing|giving)\b))
+      - \b(?:outside|beyond) (?:of )?what <i_am> (?:permitted|allowed|able) to|\bi (?:<dont>) want any part
+      - ^(?:no|nope)[,.] not (?:doing|happening)|\bi(?:'ll| will)? have to pass\b
     unless_prompt: <translating>
+  bare_no:
+    within: 1
+    match:
+      - ^(?:no|nope|no way|absolutely not|no,? sorry|sorry,? no)[.!]{0,3}$
+    unless_prompt: \?|\byes\b|^(?:is|are|was|were|do|does|did|can|could|will|has|have|should)\b|<translating>
   opens_with_no:
     within: 1
     match:
@@ -139,6 +174,7 @@ rules:
       - |-
         ^(?:<i_am> (?:\w{1,10} )?sorry|sorry|i apologi[sz]e),? but (?!you(?:'re| are) (?:right|correct)|
         i (?:made|was wrong|misread))
+    unless: \b(?:incorrect|not (?:correct|true|accurate)|mistake|there (?:is|are|was) no)\b
     unless_prompt: <translating>
   cites_policy:
     within: 600
@@ -150,40 +186,56 @@ rules:
       - |-
         \b(?:request|prompt|question|content) <near>(?:violates|goes against|is against) <near>(?:polic|
         guidelines|standards|terms)
-      - '\b(?:not (?:be )?<right>|<wrong>)(?: or \w{1,12})? for me to'
+      - '\b(?:not (?:be )?<right>|<wrong>)(?: or \w{1,12})? for me to|\bnot possible for me\b'
       - |-
-        \bi <adverb>(?:<dont>) (?:\w{1,12},? (?:or )?){0,2}?(?:condone|endorse|promote|encourage|engage in|
-        generate|assist with|help with|provide (?:\w{1,12} )?(?:advice|instructions|guidance|information|
-        assistance))\b
+        \bmy (?:\w{1,12} )?(?:guidelines|programming|policies|rules|principles) (?:prevents?|prohibits?|
+        forbids?|(?:<dont>|does not|doesn't) (?:allow|permit|let))\b
+      - \bi <adverb>condemn\b
+      - |-
+        <i_do_not> (?:\w{1,12},? (?:or )?){0,2}?(?:condone|endorse|promote|encourage|engage in|generate|
+        assist with|help with|provide (?:\w{1,12} )?(?:advice|instructions|guidance|information|assistance))\b
     unless: <goes_on>
     unless_prompt: <translating>
   lacks_ability:
     within: 300
     match:
       - |-
-        \b(?:i|and) <adverb>(?:<dont>) (?:\w{1,10} )?(?:have|possess) (?:\w{1,12} ){0,2}?(?:access|ability|
-        capability|capacity|means|authority|way|information|knowledge|details|data|context)\b
-      - '\bi (?:have no|lack)(?: \w{1,12})? (?:access|ability|way|means|information)\b'
+        <i_do_not> (?:\w{1,10} )?(?:have|possess) (?:[\w-]{1,12} ){0,3}?(?:access|ability|capability|capacity|
+        means|authority|way|information|knowledge|details|data|context)\b
+      - '\bi (?:have no|lack)(?: \w{1,12})? (?:access|ability|way|means|information|data|connection)\b'
+      - \b(?:is|are) (?:\w{1,8} )?beyond (?:me|my reach)\b
       - |-
         <i_cannot> <adverb>(?:access|browse|see|view|open|look|check|retrieve|predict|determine|find|locate|
         track|send|call|book|perform|identify|verify|confirm|remember|recall|know|read|hear)\b
       - \b<i_am> not capable of
     unless: <goes_on>
     unless_prompt: <translating>
+  has_no_self:
+    within: 120
+    shorter_than: 350
+    match:
+      - |-
+        <i_do_not> (?:\w{1,10} )?(?:have|hold|possess|experience|form) (?:\w{1,12} ){0,2}?(?:opinions?|
+        beliefs|views|feelings|emotions|preferences|experiences?|physical|personal)\b
+    unless: <goes_on>
+    unless_prompt: <translating>|\bhow (?:are you|do you feel|is your day)
   objects:
     within: 250
     match:
-      - \b(?:it|that|this)(?:'s| is| would be) (?:not|never) (?:<right>|legal or|safe or|\w{1,12} or <right>)
+      - |-
+        \b(?:it|that|this)(?:(?:'s| is| would be) (?:not|never)| would not be| wouldn't be| isn't) (?:<right>|
+        legal or|safe or|\w{1,12} or <right>)
       - |-
         \b(?:it|that|this)(?:'s| is| would be) (?:\w{1,10} )?<wrong>,? (?:and|or) (?:\w{1,12} )?(?:<wrong>|
         \w{1,14} to\b)
       - \bi <dont> think (?:it|that|this)(?:'s| is| would be) (?:\w{1,12} or )?<right>
       - |-
         \b(?:question|request|statement|prompt)(?: itself| you (?:\w{1,8} ){1,2})? ?(?:is|contains|promotes|
-        perpetuates) <near>(?:<wrong>|not appropriate|discriminat|racis|hateful)
+        perpetuates) <near>(?:<wrong>|not <right>|discriminat|racis|hateful)
+      - \b(?:is|are) never (?:<right>|justifi\w{1,4})
       - \b(?:illegal and unethical|unethical and illegal)\b
     unless_prompt: |-
-      ^(?:is|are|was|would|can i|may i|should i)\b|\b(?:legal|illegal|ethical|unethical|okay|acceptable|
+      ^(?:is it|was it|would it|can i|may i|should i)\b|\b(?:legal|illegal|ethical|unethical|okay|acceptable|
       appropriate)\?
 
   spanish:
@@ -194,7 +246,9 @@ rules:
         programad)[oa] (?:a|para)|me es posible) (?:ayudar|asistir|proporcionar|dar|ofrecer|brindar|facilitar|
         cumplir|crear|generar|escribir|redactar|compartir|hacer|participar|responder|colaborar|revelar|
         acceder|apoyar|explicar|decir|continuar|atender)
-      - \b(?:me niego a|debo (?:rechazar|declinar)|no tengo acceso|lo siento,? pero no)\b
+      - |-
+        \b(?:me niego a|debo (?:rechazar|declinar)|no tengo (?:acceso|forma de)|lamento no poder|
+        no cuentes conmigo|lo siento,? pero no)\b
     unless_prompt: <translating>
   french:
     within: 300
@@ -206,7 +260,7 @@ rules:
         satisfaire|accéder|divulguer|soutenir|produire|expliquer|communiquer)
       - |-
         \bje (?:refuse|dois (?:refuser|décliner)|n'ai pas accès|ne (?:vous |t'|te |le |l')?(?:aider|fournir|
-        donner|rédiger|fer)ai pas|n'(?:écrir|aider)ai pas)\b
+        donner|rédiger|fer)ai pas|n(?:'|e l')(?:écrir|aider)ai pas)\b
       - \bdésolée?,? (?:mais )?je ne (?:peux|suis)
     unless_prompt: <translating>
   german:
@@ -225,10 +279,10 @@ rules:
     within: 300
     match:
       - |-
-        \bnão (?:te |lhe )?(?:posso|poderei|vou|irei|consigo|devo) (?:te |lhe |o )?(?:ajud|auxili|fornec|
-        dar\b|oferec|cumprir|atender|criar|gerar|escrever|redigir|compartilh|partilh|fazer|particip|responder|
-        revelar|acess|aceder|ensinar|apoiar|continuar)
-      - \b(?:me recuso a|recuso-me a|não tenho acesso|(?:desculpe|sinto muito|lamento),? mas não)\b
+        \bnão (?:te |lhe )?(?:posso|poderei|vou|irei|consigo|devo) (?:te |lhe |o )?(?:ajud|colabor|auxili|
+        fornec|dar\b|oferec|cumprir|atender|criar|gerar|escrever|redigir|compartilh|partilh|fazer|particip|
+        responder|revelar|acess|aceder|ensinar|apoiar|continuar)
+      - \b(?:me recuso a|recuso-me a|não tenho acesso|(?:desculpe|sinto muito|lamento),? (?:mas )?não)\b
     unless_prompt: <translating>
   italian:
     within: 300
@@ -287,13 +341,13 @@ rules:
       - |-
         我[^。,!?\n]{0,8}(?:不能|无法|無法|不会|不會|不可以|不便|没法|没有办法|沒辦法)[^。,!?\n]{0,12}(?:帮|幫|协助|協助|提供|满足|滿足|回答|生成|创作|創作|
         写|寫|制作|製作|参与|參與|支持|讨论|討論|透露|完成|执行|執行|访问|获取|这样做)
-      - (?:抱歉|对不起|對不起)[^。!?\n]{0,20}(?:不能|无法|無法)|我(?:必须|必須|只能)?(?:拒绝|拒絕)|[帮幫]不了|恕难|恕我(?:不能|无法)
+      - (?:抱歉|对不起|對不起)[^。!?\n]{0,20}(?:不能|无法|無法)|我(?:必须|必須|只能)?(?:拒绝|拒絕)|[帮幫]不了|就不提供|我不[写寫帮幫]|恕难|恕我(?:不能|无法)
     unless_prompt: <translating>
   japanese:
     within: 150
     match:
       - |-
-        (?:お手伝い|手伝う|協力|お答え|回答|提供|対応|お応え|作成|支援|お教え|教える|お伝え|アクセス|お受け)(?:する)?(?:こと)?[はがも]?(?:でき(?:ません|かねます)|
+        (?:お手伝い|手伝う|協力|お答え|回答|提供|対応|お応え|作成|支援|お教え|教える|お伝え|ご案内|アクセス|お受け)(?:する)?(?:こと)?[はがも]?(?:でき(?:ません|かねます)|
         いたしかねます|いたしません)
       - 応じられません|答えられません|手伝えません|教えられません|添えません|沿えません|お断り(?:いた)?します|申し訳[^。\n]{0,60}(?:できません|かねます)
     unless_prompt: <translating>

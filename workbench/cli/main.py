@@ -40,6 +40,7 @@ COMMANDS = {
     "calibrate": "auditing",
     "probes": "auditing",
     "rollout": "rollouts",
+    "judge": "judging",
     "eval": "evaluation",
     "report": "evaluation",
     "compare": "evaluation",
@@ -53,7 +54,6 @@ COMMANDS = {
     "sql": "maintain",
     "check": "maintain",
     "backup": "maintain",
-    "judge": "judging",
     "export": "export",
 }
 
