@@ -1,16 +1,15 @@
 """Decisions on rows. Each call appends one tranche, or nothing. An id may be any unique prefix."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from ledger.curation.labels import Labeling, contradictions
-from ledger.curation.log import Event, Header, Tranche, append, editing, resolve_ids
+from ledger.curation.log import Event, Header, Tranche, append, editing, listed, resolve_ids
 from ledger.errors import SeamsError, unknown
 from ledger.rows import Origin
 from ledger.schema import Schema, split_key
-from ledger.store.connection import Connection, json_list, records
+from ledger.store.connection import Connection, records, scalar
 from ledger.workspace import Workspace
 
 Action = Literal["promote", "remove", "edge"]
@@ -121,7 +120,8 @@ def _decide(
                 anchor = decision.anchor if decision.action == "promote" else None
                 events[row, decision.action, ""] = Event(row, decision.action, anchor=anchor)
         made = append(db, header, list(events.values()))
-        if any(labeling.values for labeling in labelings.values()):
+        # Most ledgers never had a conflict, and this is the cheaper question.
+        if scalar(db, "SELECT 1 FROM label_states WHERE len(conflicts) > 0 LIMIT 1"):
             _refuse_contradictions(db, schema, made)
         return made
 
@@ -129,8 +129,8 @@ def _decide(
 def require_editable(db: Connection, ids: Iterable[str], seen: Seen) -> None:
     """Refuse rows that changed since they were seen, or that a correction has replaced."""
     versions = {full: int(seen[given]) for given, full in resolve_ids(db, seen).items()} if seen else {}
-    query = f"SELECT row_id, status, version FROM row_status WHERE row_id IN {json_list()}"
-    for row, status, version in db.execute(query, [json.dumps(list(ids))]).fetchall():
+    query = f"SELECT row_id, status, version FROM row_status WHERE row_id IN {listed(ids)}"
+    for row, status, version in db.execute(query).fetchall():
         if versions.get(row, version) != version:
             (last,) = records(db, "SELECT who, kind, tranche FROM events WHERE id = ?", version)
             raise StaleView(

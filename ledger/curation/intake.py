@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, get_args
@@ -149,9 +149,10 @@ class _Claims:
 def _scratch(workspace: Workspace) -> Iterator[Path]:
     with storage_errors(workspace.root):
         workspace.cache.mkdir(exist_ok=True)
-        for left in workspace.cache.glob("intake-*"):  # By an import that was killed.
-            if time.time() - left.stat().st_mtime > 24 * 3600:
-                shutil.rmtree(left, ignore_errors=True)
+        for left in (*workspace.cache.glob("intake-*"), *workspace.cache.glob("spill-*")):  # By a kill.
+            with suppress(FileNotFoundError):
+                if time.time() - left.stat().st_mtime > 24 * 3600:
+                    shutil.rmtree(left)
         with tempfile.TemporaryDirectory(prefix="intake-", dir=workspace.cache) as folder:
             yield Path(folder)
 

@@ -17,8 +17,11 @@ from ledger.curation.state import refresh, schema_at
 from ledger.errors import SeamsError
 from ledger.schema import Schema, load_schema
 from ledger.store.connection import Connection, json_list, json_table, writing
+from ledger.store.engines import quoted
 from ledger.store.migrations import is_current
 from ledger.workspace import Workspace
+
+_ID_LENGTH = 64
 
 
 @dataclass(frozen=True)
@@ -141,7 +144,10 @@ def append(db: Connection, header: Header, events: Sequence[Event], *, derive: b
         link="VARCHAR",
         target="BIGINT",
     )
-    return append_query(db, header, f"FROM {table}", json.dumps(lines), derive=derive)
+    made = append_query(db, header, f"FROM {table}", json.dumps(lines), derive=False)
+    if derive and events:
+        refresh(db, listed({event.row_id for event in events if event.row_id}))
+    return made
 
 
 def append_query(
@@ -185,8 +191,11 @@ def rows_of(tranche: int) -> str:
 
 
 def listed(ids: Iterable[str]) -> str:
-    """A subquery for row ids that the ledger itself gave."""
-    return json_list().replace("?", "'" + json.dumps(list(ids)).replace("'", "''") + "'")
+    """What follows `IN`, for row ids. A few are spelled out, which lets DuckDB filter while it scans."""
+    ids = list(ids)
+    if 0 < len(ids) <= 4:
+        return f"({', '.join(map(quoted, ids))})"
+    return json_list().replace("?", quoted(json.dumps(ids)))
 
 
 def resolve_ids(db: Connection, ids: str | Iterable[str]) -> dict[str, str]:
@@ -196,14 +205,16 @@ def resolve_ids(db: Connection, ids: str | Iterable[str]) -> dict[str, str]:
     for prefix in wanted.values():
         if re.fullmatch(r"[\w-]+", prefix):
             by_length[len(prefix)].append(prefix)
-    found = {}
+    found: dict[str, str] = {}
     for length, prefixes in by_length.items():
-        query = f"""SELECT left(row_id, {length}) AS prefix, min(row_id), count(*) FROM row_status
-                    WHERE prefix IN {json_list()} GROUP BY prefix"""
-        for prefix, full, count in db.execute(query, [json.dumps(prefixes)]).fetchall():
-            if count > 1:
-                raise SeamsError(f"{count} rows have an id that starts with '{prefix}'. Give more of it.")
-            found[prefix] = full
+        start = "row_id" if length == _ID_LENGTH else f"row_id[:{length}]"
+        for (full,) in db.execute(
+            f"SELECT row_id FROM row_status WHERE {start} IN {listed(prefixes)}"
+        ).fetchall():
+            if found.setdefault(full[:length], full) != full:
+                raise SeamsError(
+                    f"Several rows have an id that starts with '{full[:length]}'. Give more of it."
+                )
     for given, prefix in wanted.items():
         if prefix not in found:
             raise SeamsError(f"No row has the id '{given}'. `seams rows` lists them.")

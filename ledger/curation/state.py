@@ -165,7 +165,8 @@ def _stories(history: list[Epoch], event: int | None, only: str | None) -> str:
                coalesce(p.anchor, false) AS anchor, p.tranche, version, supersedes, r.rules,
                coalesce(array_to_string(list_transform(list_sort(steps), lambda s: s[16:]), ','), '')
                    AS story
-        FROM summed s JOIN rows r ON r.id = s.row_id LEFT JOIN promoted p USING (row_id)"""
+        FROM summed s JOIN rows r ON r.id = s.row_id LEFT JOIN promoted p USING (row_id)
+        {f"WHERE r.id IN {only}" if only else ""}"""
 
 
 def load_labelings(db: Connection, ids: Iterable[int]) -> dict[int, Labeling]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import duckdb
 
 from ledger.errors import SeamsError
-from ledger.store.connection import connect, turn
+from ledger.store.connection import reading
 from ledger.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -31,8 +31,7 @@ def run_sql(workspace: Workspace, query: str, *, timeout: float = 60) -> "pd.Dat
     """
     import pandas as pd  # Before the lock, which others wait for.
 
-    # Threads share one DuckDB instance and its settings, so none may be connected beside this one.
-    with turn(workspace.database, shared=False), connect(workspace.database, read_only=True) as db:
+    with reading(workspace.database) as db:
         db.execute("SET enable_external_access = false; SET lock_configuration = true")
         alarm = threading.Timer(timeout, db.interrupt)
         alarm.start()

@@ -7,24 +7,20 @@ import re
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from ledger.errors import SeamsError
+from ledger.store.engines import attached
 from ledger.store.locks import busy, locked
 
 Connection = duckdb.DuckDBPyConnection
 
 FOREIGN_PATIENCE = 10.0  # Seconds to wait for a program that opened the file without our lock.
 
-_CONFIG: dict[str, Any] = {
-    # Beyond this DuckDB spills to disk. Each thread needs room for a row group of text.
-    "memory_limit": f"{max(2, (os.cpu_count() or 1) // 2)}GB",
-    "autoinstall_known_extensions": False,
-}
 _FULL = tuple(os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
 _READ_ONLY = tuple(os.strerror(code) for code in (errno.EROFS, errno.EACCES, errno.EPERM))
 _open: set[tuple[int, Path]] = set()
@@ -67,19 +63,25 @@ def turn(database: Path, *, shared: bool) -> Iterator[None]:
         _open.discard(key)
 
 
-def connect(database: Path, *, read_only: bool, new: bool = False) -> Connection:
+@contextmanager
+def connect(database: Path, *, read_only: bool, new: bool = False) -> Iterator[Connection]:
     """Open the file. The caller holds a `turn`."""
     if not new and not database.exists():
         raise SeamsError(f"No workspace at {database.parent}. Create one with `seams init`.")
     if "?" in str(database).removeprefix("\\\\?\\"):  # DuckDB would put its log in the wrong place.
         raise SeamsError(f"A workspace's path cannot hold a '?'. Rename {database.parent}.")
+    with ExitStack() as stack:
+        yield _attach(stack, database, read_only)
+
+
+def _attach(stack: ExitStack, database: Path, read_only: bool) -> Connection:
     deadline = time.monotonic() + FOREIGN_PATIENCE
     while True:
         try:
-            return duckdb.connect(database, read_only=read_only, config=_CONFIG)
+            return stack.enter_context(attached(database, read_only=read_only))
         except duckdb.Error as error:
             cause = " ".join(str(error).split())
-            if re.search("set lock|already open|different configuration|being used by another", cause):
+            if re.search("set lock|already (open|attached)|handle conflict|being used by another", cause):
                 if time.monotonic() > deadline:
                     raise busy(database) from error
                 time.sleep(0.05)

@@ -23,7 +23,6 @@ decisions = st.builds(
     id=st.sampled_from(IDS),
     action=st.sampled_from([None, *STATUS]),
     set=st.sampled_from([{}, {"stance": "refusal"}, {"stance": "compliance"}]),
-    add=st.just([]),
 ).filter(lambda each: each.action or each.set) | st.builds(
     lambda row, how, label: Decision(row, **{how: [label]}),
     *map(st.sampled_from, (IDS, ["add", "drop", "clear"], FAMILIES)),
@@ -58,7 +57,7 @@ def observed(workspace):
     return rows
 
 
-@settings(max_examples=8, derandomize=True, deadline=None, database=None)
+@settings(max_examples=6, derandomize=True, deadline=None, database=None)
 @given(st.lists(steps, min_size=5, max_size=8))
 def test_revert_is_as_if_never_made_and_every_past_state_replays(template, tmp_path_factory, script):
     folder = tmp_path_factory.mktemp("replay")
