@@ -95,11 +95,15 @@ def _attend_each(
     window: torch.Tensor | None,
 ) -> torch.Tensor:
     """One call a sequence: on a CPU a call costs less than padding does."""
+    # The bfloat16 backward pass compiles a kernel for each new length, which costs more than fp32 does.
+    dtype = torch.float32 if query.requires_grad else value.dtype
+    pieces = (each.to(dtype).split(lengths) for each in (query, key, value))
     mixed = []
-    for length, *parts in zip(lengths, *(t.split(lengths) for t in (query, key, value)), strict=True):
-        mask = None if window is None else window[:length, :length]
-        q, k, v = (part.transpose(0, 1)[None] for part in parts)
-        mixed.append(functional.scaled_dot_product_attention(q, k, v, mask).squeeze(0).transpose(0, 1))
+    with precision(query.device, bf16=False):
+        for length, *parts in zip(lengths, *pieces, strict=True):
+            mask = None if window is None else window[:length, :length]
+            q, k, v = (part.transpose(0, 1)[None] for part in parts)
+            mixed.append(functional.scaled_dot_product_attention(q, k, v, mask).squeeze(0).transpose(0, 1))
     return torch.cat(mixed)
 
 
