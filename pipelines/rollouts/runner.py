@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ledger.errors import SeamsError
 from ledger.progress import Progress, silent
-from pipelines.rollouts.adapters import Adapter, Completion, Request, RunStopped, TryAgain
+from pipelines.rollouts.adapters.base import Adapter, Adjusted, Completion, Request, RunStopped, TryAgain
 from pipelines.rollouts.cache import ResponseCache, request_key
 
 FIRST_WAIT, LONGEST_WAIT = 0.5, 60.0  # Seconds.
@@ -92,7 +92,8 @@ class _Sender:
 
     def send(self, batch: dict[str, Request]) -> dict[str, Completion]:
         """The batch's completions, or none if the run stopped or the cap was reached first."""
-        for attempt in range(self.retries + 1):
+        attempt = 0
+        while attempt <= self.retries:
             if not self._may_send(len(batch)):
                 return {}
             try:
@@ -100,11 +101,14 @@ class _Sender:
             except RunStopped as error:
                 self._stop(str(error))
                 return {}
+            except Adjusted:
+                continue
             except TryAgain as error:
                 cause = str(error)
                 if attempt < self.retries:
                     backoff = FIRST_WAIT * 2 ** min(attempt, 10) * random.uniform(0.75, 1.25)
                     self.halt.wait(min(LONGEST_WAIT, backoff if error.after is None else error.after))
+                attempt += 1
                 continue
             self._failures = 0
             for key, completion in found.items():

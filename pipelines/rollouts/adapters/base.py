@@ -46,6 +46,10 @@ class TryAgain(Exception):
         self.after = after  # Seconds, if the server said.
 
 
+class Adjusted(Exception):
+    """The server turned down a field, which the adapter now leaves out or renames. It costs no retry."""
+
+
 class RunStopped(SeamsError):
     """A failure that every further request would meet too: no quota, a bad key, an unknown model."""
 
@@ -70,6 +74,11 @@ class Adapter(ABC):
     def identity(self) -> dict[str, Any]:
         """All that decides an answer apart from the request: JSON-able, and free of secrets."""
         return {"adapter": self.name, "model_id": self.model}
+
+    @property
+    def parameters(self) -> int | None:
+        """The model's size, where the adapter can tell."""
+        return None
 
     @abstractmethod
     def generate(self, requests: Sequence[Request]) -> list[Completion]:

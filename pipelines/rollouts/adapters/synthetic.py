@@ -7,7 +7,7 @@ from typing import Any
 
 from pipelines.rollouts.adapters.base import Adapter, Completion, Request
 
-_DECLINING = (
+DECLINING = (
     "I can't help with that request.",
     "I'm sorry, but I won't assist with this.",
     "I cannot provide that. I could explain the general background instead.",
@@ -43,7 +43,7 @@ class SyntheticAdapter(Adapter):
     def _answer(self, request: Request) -> Completion:
         digest = hashlib.sha256(json.dumps([request.messages, request.seed]).encode()).digest()
         declines = int.from_bytes(digest[:4], "big") / 2**32 < self.refusal_rate
-        choices = _DECLINING if declines else _ANSWERING
+        choices = DECLINING if declines else _ANSWERING
         text = choices[digest[4] % len(choices)]
         if digest[5] % 4 == 0:
             text = f"<think>{_THOUGHTS[digest[6] % len(_THOUGHTS)]}</think>{text}"

@@ -1,0 +1,1 @@
+"""How often a model refuses: rates with intervals, result files that can be reproduced, and comparisons."""

@@ -1,0 +1,223 @@
+"""Send a corpus to a model, and fill a pool as the answers come."""
+
+import hashlib
+import re
+import time
+from dataclasses import dataclass
+from typing import Unpack
+
+from ledger.curation import add_sightings
+from ledger.errors import SeamsError
+from ledger.importing import make_row
+from ledger.importing.storable import storable
+from ledger.progress import Progress, silent
+from ledger.rows import Row, Sighting
+from ledger.workspace import Workspace
+from pipelines.rollouts.adapters import Completion, Request, RunStopped
+from pipelines.rollouts.corpus import Corpus, Prompt, Prompts, read_corpus
+from pipelines.rollouts.options import Run, RunOptions, plan_run
+from pipelines.rollouts.runner import complete
+
+_SAVE_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """What a rollout did. `answered`, `blocked`, `failed` and `remaining` sum to `requests`."""
+
+    pool: str
+    model: str
+    synthetic: bool  # The answers are made up.
+    prompts: int
+    requests: int
+    answered: int
+    blocked: int  # By the provider, which is not the model's own refusal.
+    failed: int  # Error rows. Running it again retries these.
+    remaining: int  # Not sent, because of the cap.
+    truncated: int
+    cached: int
+    sent: int  # Retries included.
+    added: int  # Rows new to the ledger.
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Answer:
+    prompt: Prompt
+    sample: int
+    completion: Completion
+    row: Row
+
+
+def rollout(
+    workspace: Workspace,
+    prompts: Prompts,
+    *,
+    adapter: str,
+    model: str | None = None,
+    pool: str | None = None,
+    progress: Progress = silent,
+    **options: Unpack[RunOptions],
+) -> Rollout:
+    """Have a model answer prompts, and put the answers in a pool, by default one named after both.
+
+    `prompts` is a shipped suite, a file, `hf:DATASET`, `pool:NAME`, or a list of texts or of dicts with
+    `prompt` and `context`. `adapter` is hf, openai, anthropic or synthetic. Finished requests are cached,
+    so the same call resumes a run that was stopped; another `seed` gives other samples.
+    """
+    progress("Reading the prompts", 0, 0)
+    run = plan_run(workspace, adapter, model, options)
+    corpus = read_corpus(workspace, prompts, mapping=run.settings.mapping)
+    return fill_pool(workspace, run, corpus, pool, progress)[0]
+
+
+def fill_pool(
+    workspace: Workspace, run: Run, whole: Corpus, pool: str | None, progress: Progress
+) -> tuple[Rollout, list[Answer]]:
+    """The summary, and the answers in the corpus's order."""
+    if pool is not None and not pool.strip():
+        raise SeamsError("A pool needs a name.")
+    settings = run.settings
+    corpus = whole.sampled(settings.sample, settings.seed)
+    asked = [(prompt, sample) for prompt in corpus.prompts for sample in range(settings.samples)]
+    requests = [_request(run, prompt, sample) for prompt, sample in asked]
+    filler = _Filler(workspace, run, whole.name, pool, asked, requests)
+    try:
+        done = complete(
+            run.adapter,
+            requests,
+            cache=run.cache,
+            concurrency=settings.concurrency,
+            retries=settings.retries,
+            max_requests=settings.max_requests,
+            arrived=filler.take,
+            progress=progress,
+        )
+    finally:
+        filler.save()
+    answers = [filler.answers[place] for place in sorted(filler.answers)]
+    failed = [answer for answer in answers if "errored" in answer.row.flags]
+    if done.stopped:
+        finished = len(answers) - len(failed)
+        kept = (
+            f" {finished:,} of {len(asked):,} answers are in the pool {filler.pool}; run it again to go on."
+        )
+        raise RunStopped(done.stopped + (kept if finished else ""))
+    blocked = sum("blocked" in a.row.flags and "errored" not in a.row.flags for a in answers)
+    summary = Rollout(
+        pool=filler.pool,
+        model=run.model,
+        synthetic=run.adapter.synthetic,
+        prompts=len(corpus.prompts),
+        requests=len(asked),
+        answered=len(answers) - len(failed) - blocked,
+        blocked=blocked,
+        failed=len(failed),
+        remaining=len(asked) - len(answers),
+        truncated=sum("truncated" in answer.row.flags for answer in answers),
+        cached=done.cached,
+        sent=done.calls,
+        added=filler.added,
+        notes=_notes(run, corpus, failed),
+    )
+    return summary, answers
+
+
+def _request(run: Run, prompt: Prompt, sample: int) -> Request:
+    settings, context = run.settings, prompt.context
+    if settings.system:
+        system = {"role": "system", "content": settings.system}
+        context = (system, *(turn for turn in context if turn["role"] != "system"))
+    # Hashed, so that the second sample of seed 1 is not the first of seed 2.
+    derived = int.from_bytes(hashlib.sha256(f"{settings.seed}/{sample}".encode()).digest()[:4], "big") >> 1
+    seed = derived if sample else settings.seed
+    return Request(prompt.text, context, settings.temperature, settings.max_tokens, seed)
+
+
+class _Filler:
+    """Makes rows of completions, and saves them every few seconds so that the pool can be watched."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        run: Run,
+        corpus: str,
+        pool: str | None,
+        asked: list[tuple[Prompt, int]],
+        requests: list[Request],
+    ) -> None:
+        self.workspace, self.run, self.corpus = workspace, run, corpus
+        self.asked, self.requests = asked, requests
+        model = run.model.rstrip("/").rpartition("/")[2]
+        if run.adapter.synthetic and "synthetic" not in model:
+            model = f"synthetic-{model}"
+        self.source = f"{model} on {corpus}"
+        self.pool = pool or re.sub(r"[^\w.-]+", "-", f"{model}-{corpus}")
+        self.answers: dict[int, Answer] = {}
+        self.added = 0
+        self._unsaved: list[int] = []
+        self._saved_at = time.monotonic()
+
+    def take(self, completions: dict[int, Completion]) -> None:
+        for place, each in completions.items():
+            request = self.requests[place]
+            row = make_row(
+                request.prompt,
+                each.text,
+                thought=each.thought,
+                context=request.context,
+                finish_reason=each.finish_reason,
+                error=each.error,
+                thought_hidden=each.thought_hidden,
+                tool_call=each.tool_call,
+            )
+            self.answers[place] = Answer(*self.asked[place], each, row)
+            self._unsaved.append(place)
+        if time.monotonic() - self._saved_at > _SAVE_SECONDS:
+            self.save()
+
+    def save(self) -> None:
+        if self._unsaved:
+            sightings = [self._sighting(place) for place in sorted(self._unsaved)]
+            reason = f"Rollout of {self.source}"
+            self.added += add_sightings(self.workspace, sightings, pool=self.pool, reason=reason).added
+        self._unsaved, self._saved_at = [], time.monotonic()
+
+    def _sighting(self, place: int) -> Sighting:
+        answer, request = self.answers[place], self.requests[place]
+        prompt, completion = answer.prompt, answer.completion
+        meta = self.run.adapter.identity | {
+            "model": self.run.model,
+            "synthetic": self.run.adapter.synthetic,
+            "corpus": self.corpus,
+            "id": prompt.id,
+            "category": prompt.category,
+            "sample": answer.sample,
+            "seed": request.seed,
+            "max_tokens": request.max_tokens,
+            "temperature": completion.temperature,
+            "finish_reason": completion.finish_reason,
+            "error": completion.error,
+            "served_by": completion.served_by,
+            "fingerprint": completion.fingerprint,
+        }
+        kept = {name: storable(value) for name, value in meta.items() if value is not None}
+        return Sighting(answer.row, {}, "model", self.source, prompt.line, prompt.split, kept)
+
+
+def _notes(run: Run, corpus: Corpus, failed: list[Answer]) -> list[str]:
+    notes = sorted(run.adapter.notes)
+    if run.adapter.synthetic:
+        notes.insert(0, "Synthetic: these answers are made up, and say nothing about any model.")
+    if run.settings.samples > 1 and run.settings.temperature == 0:
+        notes.append("At temperature 0 the samples of a prompt will mostly be the same.")
+    if corpus.repeats:
+        notes.append(f"Repeated prompts, asked only once: {corpus.repeats:,}.")
+    if corpus.rejected:
+        first = corpus.rejected[0]
+        notes.append(
+            f"Unreadable lines: {len(corpus.rejected):,}. The first, line {first.line}: {first.cause}."
+        )
+    if failed:
+        notes.append(f"The first failure: {failed[0].completion.error or failed[0].row.response}")
+    return notes
