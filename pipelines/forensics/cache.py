@@ -1,0 +1,53 @@
+"""Arrays that a checkpoint's model gave, kept in the workspace's cache. Any file may vanish at any time."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from ledger.checkpoints import Checkpoint
+from ledger.workspace import Workspace
+
+Arrays = dict[str, np.ndarray]
+
+LIMIT_BYTES = 2 * 2**30
+
+
+def cache_folder(workspace: Workspace, checkpoint: Checkpoint) -> Path:
+    return workspace.cache / "forensics" / checkpoint.id
+
+
+def read_arrays(path: Path, *names: str) -> Arrays | None:
+    """The named arrays of a file, or all. None if it is missing or damaged."""
+    try:
+        with path.open("rb") as file, np.load(file) as stored:
+            return {name: stored[name] for name in names or stored}
+    except (OSError, ValueError, KeyError, EOFError, BadZipFile):
+        return None
+
+
+def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
+    from pipelines.training.frozen import trim  # It loads torch, which a reader of the cache does without.
+
+    with suppress(OSError):  # A cache that cannot be written costs only time.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f"{uuid.uuid4().hex}.draft")
+        with draft.open("wb") as file:
+            np.savez(file, **arrays)
+        draft.replace(path)
+        trim(path.parents[1], LIMIT_BYTES, keep=set(path.parent.iterdir()))
+
+
+def cached(workspace: Workspace, checkpoint: Checkpoint, key: Any, compute: Callable[[], Arrays]) -> Arrays:
+    """What `compute` gives for this checkpoint and `key`, which is anything that JSON can hold."""
+    name = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:24]
+    path = cache_folder(workspace, checkpoint) / f"{name}.npz"
+    if (arrays := read_arrays(path)) is None:
+        write_arrays(path, arrays := compute())
+    return arrays
