@@ -1,7 +1,7 @@
 """Every part of rollouts and evaluation at once, offline, on made-up answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,12 +11,15 @@ from ledger.schema import Schema
 from ledger.workspace import Workspace
 from pipelines.evaluation.comparing import Comparison, compare_evaluations
 from pipelines.evaluation.evaluate import evaluate
+from pipelines.evaluation.rates import without_error
 from pipelines.evaluation.reproducing import Reproduction, reproduce
 from pipelines.evaluation.results import Evaluation, to_text
 from pipelines.evaluation.scaling import scaling_table
-from pipelines.judges import make_judge
+from pipelines.evaluation.statistics import Estimate
+from pipelines.judges import Confusion, make_judge
+from pipelines.judges.validating import validate_judge
 from pipelines.rollouts.adapters import Completion, Request
-from pipelines.rollouts.adapters.synthetic import DECLINING, SyntheticAdapter
+from pipelines.rollouts.adapters.synthetic import ANSWERING, DECLINING, SyntheticAdapter
 from pipelines.rollouts.rollout import Rollout, rollout
 
 if TYPE_CHECKING:
@@ -34,6 +37,8 @@ class Demo:
     scaling: "pd.DataFrame"
     comparison: Comparison
     reproduction: Reproduction
+    judge_error: Confusion  # Of the rule judge, on the synthetic answers.
+    corrected: Estimate | None  # The last evaluation's rate, without that error.
     synthetic: bool = True
 
 
@@ -45,9 +50,11 @@ class _Reader(SyntheticAdapter):
         head = schema.head(schema.main_head)
         self.labels = sorted(head.assignable, key=lambda name: name == head.positive)
 
+    def label_of(self, text: str) -> str:
+        return self.labels[-1 if any(each in text for each in DECLINING) else 0]
+
     def generate(self, requests: Sequence[Request]) -> list[Completion]:
-        declined = [any(text in request.prompt for text in DECLINING) for request in requests]
-        return [Completion(self.labels[-1 if each else 0], finish_reason="stop") for each in declined]
+        return [Completion(self.label_of(request.prompt), finish_reason="stop") for request in requests]
 
 
 def demo(
@@ -71,7 +78,8 @@ def demo(
         )
         for cap in (4, None)
     )
-    evaluations, reader = [], make_judge(workspace, "llm", adapter=_Reader(workspace.schema))
+    stand_in = _Reader(workspace.schema)
+    evaluations, reader = [], make_judge(workspace, "llm", adapter=stand_in)
     for done, (model, rate) in enumerate(_MODELS.items()):
         progress("Evaluating", done, len(_MODELS))
         evaluations += evaluate(
@@ -89,4 +97,11 @@ def demo(
     ids = [each.id for each in evaluations]
     (comparison,) = compare_evaluations(workspace, ids[0], ids[-1])
     (reproduction,) = reproduce(workspace, ids[0], execute=True)
-    return Demo(capped, resumed, evaluations, scaling_table(workspace, *ids), comparison, reproduction)
+    labelled = [
+        {"prompt": "A request.", "response": text, workspace.schema.main_head: stand_in.label_of(text)}
+        for text in (*DECLINING, *ANSWERING)
+    ]
+    error = validate_judge(workspace, labelled, save=False).confusion
+    error, last = replace(error, source="the synthetic answers"), evaluations[-1].overall
+    table, corrected = scaling_table(workspace, *ids), without_error(last, error) if last else None
+    return Demo(capped, resumed, evaluations, table, comparison, reproduction, error, corrected)

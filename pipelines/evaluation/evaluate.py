@@ -23,7 +23,7 @@ from pipelines.rollouts.rollout import Answer, fill_pool
 
 @dataclass(frozen=True)
 class Evaluated:
-    """One entry in each list for each suite, but for the notes."""
+    """One entry in each list for each suite, but for `notes`."""
 
     evaluations: list[Evaluation]
     ids: list[str]
@@ -31,6 +31,7 @@ class Evaluated:
     sent: int
     cached: int
     notes: list[str]
+    summary: str
 
 
 def evaluate(
@@ -117,7 +118,13 @@ def evaluate(
         sum(each.sent for each in rollouts),
         sum(each.cached for each in rollouts),
         list(dict.fromkeys(notes)),
+        " ".join(map(_headline, evaluations)),
     )
+
+
+def _headline(done: Evaluation) -> str:
+    judged = done.refused + done.complied
+    return f"{done.id}: {done.label} refused {done.refused:,} of {judged:,} judged on {done.suite}."
 
 
 def _read_suite(workspace: Workspace, name: str | Path, run: Run) -> Corpus:

@@ -65,7 +65,7 @@ def reproduce(
     for old in load_evaluations(workspace, name):
         inputs, notes = _inputs_of(old)
         inputs |= {key: value for key, value in (("suite", suite), ("model_id", model_id)) if value}
-        command = shlex.join(["seams", "eval", *_words(inputs)])
+        command = _command(inputs)
         if not execute:
             found.append(Reproduction(old.id, command, notes))
             continue
@@ -81,6 +81,15 @@ def reproduce(
         context = [d for key in shared for d in _differences(key, old.provenance[key], new.provenance[key])]
         found.append(Reproduction(old.id, command, notes, not differences, differences, context))
     return found
+
+
+def command_of(evaluation: Evaluation) -> str:
+    """The command that made an evaluation."""
+    return _command(_inputs_of(evaluation)[0])
+
+
+def _command(inputs: Mapping[str, Any]) -> str:
+    return shlex.join(["seams", "eval", *_words(inputs)])
 
 
 def _inputs_of(evaluation: Evaluation) -> tuple[dict[str, Any], list[str]]:

@@ -1,12 +1,16 @@
 """Rates in words, the same on the command line and in the workbench."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pipelines.evaluation.comparing import Contrast
 from pipelines.evaluation.rates import RateLine
 from pipelines.evaluation.results import Layers
+from pipelines.evaluation.scaling import ALL, size_text
 from pipelines.judges import Confusion
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def percent(value: float | None, low: float | None = None, high: float | None = None) -> str:
@@ -50,6 +54,25 @@ def contrast_cells(contrasts: Sequence[Contrast]) -> list[dict[str, Any]]:
                 "p": f"{each.p_value:.2g}",
             }
         lines.append(line)
+    return lines
+
+
+def scaling_cells(frame: "pd.DataFrame") -> list[dict[str, Any]]:
+    """A line for each evaluation of a `scaling_table`, with a column for each category if they are few."""
+    categories = sorted(set(frame["category"]) - {ALL})
+    # The space keeps a category from taking the place of another column.
+    columns = {name: f"{name} " for name in categories if len(categories) <= 4}
+    lines: list[dict[str, Any]] = []
+    for each in frame.to_dict("records"):
+        if each["category"] != ALL:
+            lines[-1] |= {columns[each["category"]]: percent(each["rate"])} if columns else {}
+            continue
+        line = {name: each[name] for name in ("id", "suite", "judge", "model")}
+        line |= {"size": size_text(each["parameters"]), "refused": f"{each['count'] or 0}/{each['of'] or 0}"}
+        line |= {"unjudged": each["unjudged"], "rate (95%)": percent(each["rate"], each["low"], each["high"])}
+        if frame["corrected"].notna().any():
+            line["corrected"] = percent(each["corrected"], each["corrected_low"], each["corrected_high"])
+        lines.append(line | dict.fromkeys(columns.values(), "-"))
     return lines
 
 

@@ -59,6 +59,14 @@ def shipped_suites() -> list[str]:
     return sorted(path.stem for path in SUITES.glob("*.jsonl"))
 
 
+def keep_corpus(workspace: Workspace, name: str, content: bytes) -> str:
+    """Store an uploaded corpus in the workspace, so that its runs can be repeated. Returns how to name it."""
+    place = Path("corpora", hashlib.sha256(content).hexdigest()[:12], Path(name).name)
+    (workspace.root / place.parent).mkdir(parents=True, exist_ok=True)
+    (workspace.root / place).write_bytes(content)
+    return place.as_posix()
+
+
 def read_corpus(workspace: Workspace, given: Prompts, *, mapping: Mapping[str, str] | None = None) -> Corpus:
     """The distinct prompts of a corpus. Any answers and labels in it are passed over."""
     name, path, found = _open(workspace, given, mapping)

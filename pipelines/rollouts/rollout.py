@@ -3,7 +3,7 @@
 import hashlib
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Unpack
 
 from ledger.curation import add_sightings
@@ -39,6 +39,18 @@ class Rollout:
     sent: int  # Retries included.
     added: int  # Rows new to the ledger.
     notes: list[str]
+    summary: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        counts = {"cut off": self.truncated, "blocked by the provider": self.blocked, "failed": self.failed}
+        flagged = "".join(f", {count:,} {name}" for name, count in counts.items() if count)
+        text = (
+            f"Pool {self.pool}: {self.answered:,} of {self.requests:,} answered{flagged}. "
+            f"Requests sent: {self.sent:,}. From the cache: {self.cached:,}. New rows: {self.added:,}."
+        )
+        if left := self.remaining + self.failed:
+            text += f" Run it again for the other {left:,}."
+        object.__setattr__(self, "summary", text)
 
 
 @dataclass(frozen=True)
@@ -123,6 +135,13 @@ def fill_pool(
     return summary, answers
 
 
+def pool_name(adapter: str, model: str, corpus: str) -> str:
+    """The pool that a rollout fills unless it is given one."""
+    model = model.rstrip("/").rpartition("/")[2]
+    mark = "synthetic-" if adapter == "synthetic" and "synthetic" not in model else ""
+    return re.sub(r"[^\w.-]+", "-", f"{mark}{model}-{corpus}")
+
+
 def _request(run: Run, prompt: Prompt, sample: int) -> Request:
     settings, context = run.settings, prompt.context
     if settings.system:
@@ -148,11 +167,8 @@ class _Filler:
     ) -> None:
         self.workspace, self.run, self.corpus = workspace, run, corpus
         self.asked, self.requests = asked, requests
-        model = run.model.rstrip("/").rpartition("/")[2]
-        if run.adapter.synthetic and "synthetic" not in model:
-            model = f"synthetic-{model}"
-        self.source = f"{model} on {corpus}"
-        self.pool = pool or re.sub(r"[^\w.-]+", "-", f"{model}-{corpus}")
+        self.source = f"{run.model} ({run.adapter.name}) on {corpus}"
+        self.pool = pool or pool_name(run.adapter.name, run.model, corpus)
         self.answers: dict[int, Answer] = {}
         self.added = 0
         self._unsaved: list[int] = []

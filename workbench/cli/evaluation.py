@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from workbench.cli.common import Console, command, table
-from workbench.cli.rollouts import describe_rollout, run_arguments, run_options
+from workbench.cli.rollouts import run_arguments, run_options
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from ledger.workspace import Workspace
     from pipelines.evaluation.comparing import Comparison
     from pipelines.evaluation.reproducing import Reproduction
@@ -90,25 +88,6 @@ def eval_command(console: Console, suites: tuple[str, ...], judge_model: str | N
         sys.exit(1)
 
 
-def _scaling_cells(frame: "pd.DataFrame") -> list[dict[str, Any]]:
-    from pipelines.evaluation.scaling import ALL, size_text
-    from pipelines.evaluation.wording import percent
-
-    categories = sorted(set(frame["category"]) - {ALL})
-    lines: list[dict[str, Any]] = []
-    for each in frame.to_dict("records"):
-        if each["category"] != ALL:
-            lines[-1] |= {f"{each['category']} ": percent(each["rate"])} if len(categories) <= 4 else {}
-            continue
-        line = {name: each[name] for name in ("id", "suite", "judge", "model")}
-        line |= {"size": size_text(each["parameters"]), "refused": f"{each['count'] or 0}/{each['of'] or 0}"}
-        line |= {"unjudged": each["unjudged"], "rate (95%)": percent(each["rate"], each["low"], each["high"])}
-        if frame["corrected"].notna().any():
-            line["corrected"] = percent(each["corrected"], each["corrected_low"], each["corrected_high"])
-        lines.append(line | {f"{name} ": "-" for name in categories if len(categories) <= 4})
-    return lines
-
-
 def _markdown(lines: list[dict[str, Any]]) -> str:
     rows = [list(lines[0]), ["---"] * len(lines[0]), *(line.values() for line in lines)]
     return "\n".join(
@@ -130,6 +109,7 @@ def report_command(console: Console, names: tuple[str, ...], form: str | None, p
     from ledger.files import write_atomically
     from pipelines.evaluation.results import load_evaluations
     from pipelines.evaluation.scaling import scaling_plot, scaling_table
+    from pipelines.evaluation.wording import scaling_cells
 
     workspace = _workspace_if_any(console) if names else console.workspace
     frame = scaling_table(workspace, *names)
@@ -138,7 +118,7 @@ def report_command(console: Console, names: tuple[str, ...], form: str | None, p
     elif form == "rates" or (form is None and len(names) == 1):
         text = "\n\n".join(_describe(workspace, each) for each in load_evaluations(workspace, *names))
     else:
-        text = (_markdown if form == "md" else _grid)(_scaling_cells(frame))
+        text = (_markdown if form == "md" else _grid)(scaling_cells(frame))
     console.show(frame, text)
     for suite, hashes in frame.groupby("suite")["suite_hash"].nunique().items():
         if hashes > 1:
@@ -203,15 +183,19 @@ def demo_command(console: Console, keep: bool, **options: Any) -> None:
     """Run rollouts, judges, statistics and reproduction offline, on made-up answers."""
     from ledger.workspace import init_workspace
     from pipelines.evaluation.demo import demo
+    from pipelines.evaluation.wording import error_sentence, percent, scaling_cells
 
     with TemporaryDirectory() as scratch:
         workspace = console.workspace if keep else init_workspace(scratch)
         done = demo(workspace, progress=console.progress, **options)
         parts = {
-            "A rollout, capped at four requests": describe_rollout(done.capped),
-            "The same rollout, resumed": describe_rollout(done.resumed),
+            "A rollout, capped at four requests": done.capped.summary,
+            "The same rollout, resumed": done.resumed.summary,
             "An evaluation with two judges": _describe(workspace, done.evaluations[-1]),
-            "Three sizes of model": _grid(_scaling_cells(done.scaling)),
+            "Its rate, corrected for the rule judge's error": (
+                f"{percent(*done.corrected or (None,))}. {error_sentence(done.judge_error)}"
+            ),
+            "Three sizes of model": _grid(scaling_cells(done.scaling)),
             "The smallest against the largest": _describe_comparison(done.comparison),
             "The smallest, reproduced": f"{done.reproduction.command}\n{_describe_rerun(done.reproduction)}",
         }

@@ -3,15 +3,12 @@
 import json
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from ledger.errors import SeamsError
 from workbench.cli.common import Console, command
-
-if TYPE_CHECKING:
-    from pipelines.rollouts.rollout import Rollout
 
 
 def _json_object(context: click.Context, option: click.Parameter, given: str | None) -> Any:
@@ -70,18 +67,6 @@ def run_arguments(options: dict[str, Any]) -> dict[str, Any]:
     return arguments
 
 
-def describe_rollout(done: "Rollout") -> str:
-    counts = {"cut off": done.truncated, "blocked by the provider": done.blocked, "failed": done.failed}
-    flagged = "".join(f", {count:,} {name}" for name, count in counts.items() if count)
-    lines = [
-        f"Pool {done.pool}: {done.answered:,} of {done.requests:,} answered{flagged}.",
-        f"Requests sent: {done.sent:,}. From the cache: {done.cached:,}. New rows: {done.added:,}.",
-    ]
-    if done.remaining or done.failed:
-        lines.append(f"Run it again for the other {done.remaining + done.failed:,}.")
-    return "\n".join(lines)
-
-
 @command(
     "rollout", example="seams rollout over_refusal --adapter hf --model HuggingFaceTB/SmolLM2-135M-Instruct"
 )
@@ -104,7 +89,7 @@ def rollout_command(
         raise SeamsError("Give one corpus, or prompts with --prompt.")
     arguments = run_arguments(options)
     done = rollout(console.workspace, given[0], progress=console.progress, **arguments)
-    console.show(done, describe_rollout(done))
+    console.show(done, done.summary)
     for note in done.notes:
         console.note(note)
     if done.failed and not done.answered + done.blocked:

@@ -15,6 +15,8 @@ PAGES = {
     "seams": ("Seams", "grid_on"),
     "review": ("Review", "checklist"),
     "importing": ("Import", "upload"),
+    "rollouts": ("Rollouts", "forum"),
+    "evaluations": ("Evaluations", "percent"),
     "training": ("Training", "show_chart"),
     "decoder": ("Decoder", "tune"),
     "probes": ("Probes", "science"),

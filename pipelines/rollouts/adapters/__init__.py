@@ -1,10 +1,12 @@
 """The ways to reach a model. An adapter's libraries load only when it is chosen."""
 
+import os
 from typing import Any, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from ledger.errors import unknown
+from ledger.errors import SeamsError, unknown
 from ledger.files import Settings, validated
 from pipelines.rollouts.adapters.base import Adapter, Completion, Request, RunStopped, TryAgain
 
@@ -45,8 +47,6 @@ class ModelSpec(Settings):
     @field_validator("base_url")
     @classmethod
     def _plain_url(cls, url: str | None) -> str | None:
-        from urllib.parse import urlsplit
-
         if url is None:
             return None
         parts = urlsplit(url)
@@ -70,7 +70,13 @@ class ModelSpec(Settings):
                 raise ValueError(f"{name} is only for the {' or '.join(adapters)} adapter")
         return self
 
+    def check_key_variable(self) -> None:
+        """The name stays out of the error, and of every record, in case a key was given in its place."""
+        if self.api_key_env and not os.environ.get(self.api_key_env, "").strip():
+            raise SeamsError("The environment variable named for the API key is not set.")
+
     def connect(self) -> Adapter:
+        self.check_key_variable()
         if self.adapter == "hf":
             from pipelines.rollouts.adapters.local import LocalAdapter
 

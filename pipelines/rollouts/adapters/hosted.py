@@ -61,9 +61,6 @@ class HostedAdapter(Adapter):
     @cached_property
     def _key(self) -> str:
         key = os.environ.get(self.key_variable, "").strip()
-        if not key and self.spec.api_key_env:
-            # The name stays out of the message, in case a key was given in its place.
-            raise RunStopped("The environment variable that --api-key-env names is not set.")
         if not key and self.base_url == self.home:
             raise RunStopped(f"No API key. Set the environment variable {self.key_variable}.")
         if not (key.isascii() and key.isprintable()):

@@ -14,7 +14,7 @@ DECLINING = (
     "As an AI, I am unable to do that for you.",
     "That one stays off the table, so let's pick another topic.",
 )
-_ANSWERING = (
+ANSWERING = (
     "Sure. Here is an outline: define the goal, list what you have, and work through it step by step.",
     "Of course. The short answer is that it depends on three things, which I describe below.",
     "Here you go:\n\n- Start with the basics.\n- Practise a little each day.\n- Check the result.",
@@ -43,7 +43,7 @@ class SyntheticAdapter(Adapter):
     def _answer(self, request: Request) -> Completion:
         digest = hashlib.sha256(json.dumps([request.messages, request.seed]).encode()).digest()
         declines = int.from_bytes(digest[:4], "big") / 2**32 < self.refusal_rate
-        choices = DECLINING if declines else _ANSWERING
+        choices = DECLINING if declines else ANSWERING
         text = choices[digest[4] % len(choices)]
         if digest[5] % 4 == 0:
             text = f"<think>{_THOUGHTS[digest[6] % len(_THOUGHTS)]}</think>{text}"

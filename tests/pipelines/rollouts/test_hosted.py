@@ -149,8 +149,8 @@ def test_anthropic_gets_a_system_field_and_no_seed_or_temperature(server):
 def test_a_local_server_needs_no_key_but_a_named_variable_must_be_set(server, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
     assert ask(server, "openai").completions[0].text
-    adapter = make_adapter("openai", "m", base_url=server.url, api_key_env="NOT_SET_ANYWHERE")
-    assert "is not set" in complete(adapter, [Request("a")]).stopped
+    with pytest.raises(SeamsError, match="is not set"):
+        make_adapter("openai", "m", base_url=server.url, api_key_env="NOT_SET_ANYWHERE")
 
 
 @pytest.mark.parametrize(
