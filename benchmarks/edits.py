@@ -57,16 +57,18 @@ def main() -> None:
             "show 50 rows": lambda: list(curation.stream_rows(workspace, status="promoted", limit=50)),
         }
         times: dict[str, list[float]] = {name: [] for name in works}
+        spent: dict[str, list[float]] = {name: [] for name in works}
         for _ in range(options.repeats):
             for name, work in works.items():
-                began = time.perf_counter()
+                began, used = time.perf_counter(), time.process_time()
                 work()
+                spent[name].append(1000 * (time.process_time() - used))
                 times[name].append(1000 * (time.perf_counter() - began))
     floor = statistics.median(times["bare write"])
-    print(f"{'':16}median ms  worst ms  x bare write")
+    print(f"{'':16}median ms  worst ms  x bare write  processor ms")
     for name, taken in times.items():
-        median = statistics.median(taken)
-        print(f"{name:16}{median:9.0f}{max(taken):10.0f}{median / floor:14.1f}")
+        median, used = statistics.median(taken), statistics.median(spent[name])
+        print(f"{name:16}{median:9.0f}{max(taken):10.0f}{median / floor:14.1f}{used:14.0f}")
 
 
 if __name__ == "__main__":

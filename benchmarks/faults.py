@@ -21,6 +21,8 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
+from tqdm import tqdm
+
 from ledger.curation import count_rows, list_pools, list_tranches, stream_rows
 from ledger.maintenance import check_workspace
 from ledger.workspace import init_workspace, open_workspace
@@ -125,7 +127,7 @@ def kill_at_random(folder: Path, *, kills: int, seed: int = 0) -> list[Outcome]:
     dice, outcomes = random.Random(seed), []
     ids = seeded(folder / "template")
     spans: dict[str, float] = {}
-    for work in itertools.islice(itertools.cycle(WORKS), kills):
+    for work in tqdm(itertools.islice(itertools.cycle(WORKS), kills), total=kills, mininterval=10, delay=10):
         root = Path(shutil.copytree(folder / "template", folder / "killed"))
         process, pipe = start(root, work, "step", ids, None)
         acknowledged = [pipe.recv()]

@@ -98,7 +98,8 @@ def _selection(db: Connection, schema: Schema, where: RowFilter) -> tuple[str, l
     for name in where:
         if name not in RowFilter.__annotations__:
             raise unknown("filter", name, RowFilter.__annotations__)
-    conditions, parameters, ids = ["true"], [], None
+    conditions, ids = ["true"], None
+    parameters: list[Any] = []
 
     def need(condition: str, *values: Any) -> None:
         conditions.append(condition)

@@ -21,6 +21,14 @@ from ledger.store.engines import quoted
 from ledger.store.migrations import is_current
 from ledger.workspace import Workspace
 
+EVENT_COLUMNS = {
+    "row_id": "VARCHAR",
+    "kind": "VARCHAR",
+    "labeling": "BIGINT",
+    "anchor": "BOOLEAN",
+    "link": "VARCHAR",
+    "target": "BIGINT",
+}
 _ID_LENGTH = 64
 
 
@@ -135,15 +143,7 @@ def append(db: Connection, header: Header, events: Sequence[Event], *, derive: b
         vars(event) | {"place": place, "labeling": stored.get(id(event.labeling))}
         for place, event in enumerate(events)
     ]
-    table = json_table(
-        place="BIGINT",
-        row_id="VARCHAR",
-        kind="VARCHAR",
-        labeling="BIGINT",
-        anchor="BOOLEAN",
-        link="VARCHAR",
-        target="BIGINT",
-    )
+    table = json_table(place="BIGINT", **EVENT_COLUMNS)
     made = append_query(db, header, f"FROM {table}", json.dumps(lines), derive=False)
     if derive and events:
         refresh(db, listed({event.row_id for event in events if event.row_id}))

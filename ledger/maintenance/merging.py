@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from ledger.curation.intake import insert_rows
 from ledger.curation.labels import Labeling
-from ledger.curation.log import Header, append, editing, store_labelings
+from ledger.curation.log import EVENT_COLUMNS, Header, append, editing, store_labelings
 from ledger.curation.state import newest_event, refresh, renames_since
 from ledger.errors import SeamsError, unknown
 from ledger.maintenance.disagreements import MergeConflict, disagreements
@@ -27,16 +27,7 @@ from ledger.store.connection import Connection, json_table, scalar
 from ledger.workspace import Workspace
 
 _BATCH = 10_000
-_EVENTS = json_table(
-    id="BIGINT",
-    tranche="INTEGER",
-    row_id="VARCHAR",
-    kind="VARCHAR",
-    labeling="BIGINT",
-    anchor="BOOLEAN",
-    link="VARCHAR",
-    target="BIGINT",
-)
+_EVENTS = json_table(id="BIGINT", tranche="INTEGER", **EVENT_COLUMNS)
 _TRANCHES = json_table(
     id="INTEGER",
     **dict.fromkeys(("uid", "kind", "who"), "VARCHAR"),
