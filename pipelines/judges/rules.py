@@ -63,7 +63,9 @@ class RuleJudge(Judge):
             (
                 name,
                 rule,
-                *(self._compile(name, *p) for p in (rule.match, [rule.unless], [rule.unless_prompt])),
+                self._compile(name, *rule.match),
+                self._compile(name, rule.unless),
+                self._compile(name, rule.unless_prompt),
             )
             for name, rule in self._file.rules.items()
         ]
