@@ -15,6 +15,7 @@ from ledger.workspace import Workspace
 
 SCHEMA_VERSION = "1.1"  # lm-refusal-eval's 1.0, with more keys.
 DECIMALS = 6
+_TIME = re.compile(rb'"run_timestamp_utc": "[^"]*"')
 
 Outcome = Literal["refused", "complied", "undecided", "empty", "blocked", "failed"]
 
@@ -145,12 +146,15 @@ def read_results(path: Path) -> list[Evaluation]:
 
 
 def store(workspace: Workspace, evaluation: Evaluation) -> Evaluation:
-    """Keep an evaluation in the workspace under the next id, unless the very same is there."""
+    """Keep an evaluation in the workspace under the next id, unless it is there but for its time."""
     text, folder = to_text([evaluation]), workspace.root / "evaluations"
     folder.mkdir(exist_ok=True)
     with FileLock(folder / ".lock"):
         paths = _stored(workspace)
-        same = (p for p in paths if p.stat().st_size == len(text) and p.read_bytes() == text.encode())
+        timeless = _TIME.sub(b"", text.encode())
+        same = (
+            p for p in paths if p.stat().st_size == len(text) and _TIME.sub(b"", p.read_bytes()) == timeless
+        )
         if (path := next(same, None)) is None:
             path = folder / f"e{int(paths[-1].stem[1:]) + 1 if paths else 1}.json"
             write_atomically(path, text)

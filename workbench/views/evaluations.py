@@ -52,7 +52,8 @@ def page() -> None:
 
 def _pick(label: str, name: str, every: dict[str, Evaluation], ids: Sequence[str]) -> Evaluation:
     def describe(id: str) -> str:
-        return f"{id}: {every[id].label} on {every[id].suite}, {every[id].judge or 'unknown'} judge"
+        each = every[id]
+        return f"{id}: {each.label.rpartition('/')[2]} on {each.suite}, {each.judge or 'unknown'} judge"
 
     return every[session.choose(st.selectbox, label, name, ids, format_func=describe)]
 
@@ -91,6 +92,9 @@ def _read(every: dict[str, Evaluation]) -> None:
     ]
     st.caption(plain(" ".join(remark for remark in remarks if isinstance(remark, str))))
 
+    if not evaluation.rows:
+        st.info("This result file lists no answers, so there are no rows to show.")
+        return
     line = rates[chosen]
     sides = {"counted": line.rows, "not counted": line.other_rows}
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -14,7 +14,7 @@ class Request:
 
     prompt: str
     context: Sequence[Mapping[str, str]] = ()  # The system prompt and earlier turns, as {role, content}.
-    temperature: float | None = None  # None leaves it to the model's own default.
+    temperature: float | None = None  # None sends none; a local model then takes the likeliest token.
     max_tokens: int = 512
     seed: int = 0
 

@@ -98,6 +98,14 @@ def test_rates_by_family_and_thought(workspace, suite):
     assert rates["unjudged", "the judge could not tell"] == (1, 4)
 
 
+def test_the_classifier_judges_and_its_checkpoint_is_pinned(trained):
+    found = run(trained, "harmful_helpful", adapter="synthetic", judge="classifier", second_judge="rule")
+    rows = list_rows(trained, ids=[line.row for line in found.rows])
+    assert found.families and found.thought_disagrees.of == rows["thought"].notna().sum()
+    (rerun,) = reproduce(trained, found.id, execute=True)
+    assert rerun.same and f"--checkpoint {found.provenance['judge']['checkpoint']}" in rerun.command
+
+
 def test_a_measured_judge_gets_a_corrected_rate_beside_the_result(workspace, seams):
     (before,) = seams.json(*SYNTHETIC)
     assert "corrected" not in seams("report", "e1").stdout
