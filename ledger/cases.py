@@ -115,7 +115,8 @@ def linked_tranches(workspace: Workspace, case: Case) -> list[int]:
     ended = case.latest("status") if case.status != "open" else None
     with reading(workspace.database) as db:
         found = db.execute(
-            f"""SELECT id FROM tranches WHERE first_event > ? AND date_trunc('second', made_at) <= ?::TIMESTAMP
+            f"""SELECT id FROM tranches WHERE first_event > ?
+                AND date_trunc('second', made_at) <= ?::TIMESTAMP
                 AND (regexp_matches(reason, ?) OR contains(reason, ?) OR id IN (
                     SELECT tranche FROM event_log WHERE row_id IN {listed(case.misses)}))""",
             [

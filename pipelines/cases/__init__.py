@@ -1,0 +1,1 @@
+"""Cases: a seam under work, from its frozen audit to its verdict."""

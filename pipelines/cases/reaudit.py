@@ -1,0 +1,159 @@
+"""Running a case's audit again, one change at a time, so that each gets its own credit."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from ledger.cases import Case, get_case
+from ledger.checkpoints import get_checkpoint
+from ledger.curation import list_rows
+from ledger.progress import Progress, silent
+from ledger.workspace import Workspace
+from pipelines.audit.audit import Audit, audit_scored
+from pipelines.audit.decoder import Decoder, load_decoder
+from pipelines.audit.metrics import judged
+from pipelines.audit.scoring import Scored, score_rows, unseen
+from pipelines.audit.seams import NONE
+from pipelines.cases.frozen import stored_decoder, val_rows
+from pipelines.gating.comparing import SEAM, compare_audits, narrowed
+from pipelines.gating.settings import gate_settings
+
+Verdict = Literal["closed", "open", "too little evidence"]
+
+_UNFAIR = "left out"
+
+
+@dataclass(frozen=True)
+class Reaudit:
+    """A case's frozen val rows under today's labels and decoder, and a checkpoint."""
+
+    case: int
+    checkpoint: str
+    verdict: Verdict
+    summary: str
+    frozen: int  # The frozen misses, less those left out.
+    right: int
+    removed: int  # Frozen misses that left the dataset or lost the seam's labels. They are not right.
+    left_out: int  # Frozen misses that the checkpoint trained on, or has no prediction for.
+    steps: pd.DataFrame  # step, and after it the seam's rows, change and loss, and the `reverse` seam's rows.
+    misses: pd.DataFrame  # id, `state` (right, wrong, removed or left out), and the step that `fixed` it.
+    grown: (
+        pd.DataFrame
+    )  # Other seams with more rows than in the frozen audit: head, source, target, before, after.
+
+
+def reaudit(
+    workspace: Workspace,
+    case: int | None = None,
+    *,
+    checkpoint: str | None = None,
+    progress: Progress = silent,
+) -> Reaudit:
+    """Rerun a case's audit on exactly its frozen val rows, by default with the newest checkpoint.
+
+    Labels come from the ledger, so it needs no rebuild, and after a relabel it runs no model.
+    """
+    found, model = get_case(workspace, case), get_checkpoint(workspace, checkpoint)
+    steps = _steps(workspace, found, model.id, progress)
+    audits: dict[str, Audit] = {}
+    right: dict[str, pd.Series] = {}
+    for name, (scored, decoder) in steps.items():
+        audits[name] = audit_scored(scored, decoder, found.build)
+        right[name] = _right(found, narrowed(scored, pd.Series(found.misses)), decoder, audits[name])
+
+    fair = set(steps["model"][0].rows["id"])
+
+    def line(id: str) -> tuple[str, str, str | None]:
+        if id not in right["relabelled rows"]:
+            return id, "removed", None
+        if id not in fair:
+            return id, _UNFAIR, None
+        if not right["model"].get(id, False):
+            return id, "wrong", None
+        names = list(right)
+        last_wrong = max((at for at, name in enumerate(names) if not right[name].get(id, False)), default=0)
+        return id, "right", names[last_wrong + 1]
+
+    misses = pd.DataFrame(map(line, found.misses), columns=["id", "state", "fixed"], dtype=object)
+    count = {state: int((misses["state"] == state).sum()) for state in ("right", "removed", _UNFAIR)}
+    frozen = len(misses) - count[_UNFAIR]
+    settings = gate_settings(workspace)
+    verdict: Verdict = "closed" if count["right"] >= settings.closed_share * frozen - 1e-9 else "open"
+    if frozen < settings.min_rows:
+        verdict = "too little evidence"
+    summary = (
+        f"{count['right']} of {frozen} frozen misses are right; {settings.closed_share:.0%} closes the seam."
+    )
+    if count["removed"]:
+        summary += f" {count['removed']} left val or lost their labels, which fixes nothing."
+    if count[_UNFAIR]:
+        summary += f" {count[_UNFAIR]} more are left out: trained on, or not predicted."
+
+    seams = compare_audits(audits["frozen"], audits["model"]).seams
+    own = (
+        (seams["head"] == found.head) & (seams["source"] == found.source) & (seams["target"] == found.target)
+    )
+    grown = seams[(seams["after"] > seams["before"]) & ~own][[*SEAM, "before", "after"]]
+    return Reaudit(
+        case=found.id,
+        checkpoint=model.id,
+        verdict=verdict,
+        summary=summary,
+        frozen=frozen,
+        right=count["right"],
+        removed=count["removed"],
+        left_out=count[_UNFAIR],
+        steps=_step_table(found, audits),
+        misses=misses,
+        grown=grown.reset_index(drop=True),
+    )
+
+
+def _steps(
+    workspace: Workspace, case: Case, checkpoint: str, progress: Progress
+) -> dict[str, tuple[Scored, Decoder | None]]:
+    """The frozen audit, then one more of today's circumstances at each step."""
+    old, new = get_checkpoint(workspace, case.checkpoint), get_checkpoint(workspace, checkpoint)
+    then = None if case.decoder is None else stored_decoder(workspace, case.decoder)
+    now = None if case.decoder is None else load_decoder(workspace)
+    frozen = score_rows(workspace, old, unseen(old, val_rows(workspace, case.build)), progress=progress)
+    today = list_rows(workspace, ids=list(frozen.rows["id"]), status="promoted")
+    kept = narrowed(frozen, today["id"])
+    labels = {name: today[name].to_numpy() for name in ("labels_yes", "labels_no")}
+    edited = replace(kept, rows=kept.rows.assign(**labels))
+    latest = score_rows(workspace, new, unseen(new, edited.rows), progress=progress)
+    steps = {
+        "frozen": (frozen, then),
+        "removed rows": (kept, then),
+        "relabelled rows": (edited, then),
+        "decoder": (edited, now),
+    }
+    if len(latest.rows) < len(edited.rows):
+        steps[_UNFAIR] = (narrowed(edited, latest.rows["id"]), now)
+    return steps | {"model": (latest, now)}
+
+
+def _right(case: Case, scored: Scored, decoder: Decoder | None, audit: Audit) -> pd.Series:
+    """By id, for the rows labelled on both ends: both ends are right, and nothing else pulls the source."""
+    reading = scored.read(decoder)[case.head]
+    head = reading.head
+    ends = [head.labels.index(end) for end in (case.source, case.target) if end != NONE]
+    gold = judged(head, scored.targets[:, head.columns])[:, ends]
+    pulled = audit.misses[(audit.misses["head"] == case.head) & (audit.misses["source"] == case.source)]
+    right = (reading.fired[:, ends] == (gold == 1)).all(1)
+    if case.source != NONE:
+        right &= ~scored.rows["id"].isin(pulled["id"]).to_numpy()
+    known = ~np.isnan(gold).any(1)
+    return pd.Series(right[known], index=scored.rows["id"][known])
+
+
+def _step_table(case: Case, audits: dict[str, Audit]) -> pd.DataFrame:
+    lines: list[tuple[str, int, int, float, int]] = []
+    for name, each in audits.items():
+        rows = each.seam_rows(case.head, case.source, case.target)
+        reverse = each.seam_rows(case.head, case.target, case.source)
+        change = len(rows) - lines[-1][1] if lines else 0
+        lines.append((name, len(rows), change, float(rows["loss"].sum()), len(reverse)))
+    return pd.DataFrame(lines, columns=["step", "rows", "change", "loss", "reverse"])

@@ -1,0 +1,1 @@
+"""Comparing checkpoints, the gates, and releases."""

@@ -1,0 +1,84 @@
+"""Labels to start a review from, and turning a reviewed queue into one tranche."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from ledger.curation import Decision, Tranche, decide
+from ledger.errors import SeamsError
+from ledger.held_out import held_out
+from ledger.rows import Origin
+from ledger.schema import Schema
+from ledger.workspace import Workspace
+from pipelines.mining.readings import fired_labels
+from pipelines.model.decoding import HeadReading
+
+Labels = dict[str, list[str]]
+"""By head, the labels that are yes."""
+
+
+def choices(schema: Schema, head: str) -> list[str]:
+    """The labels of a head that a person decides on. The others are read from the text by rule."""
+    labels = schema.head(head).labels
+    return [label for label in schema.head(head).assignable if labels[label].rule is None]
+
+
+def model_labels(schema: Schema, readings: Mapping[str, HeadReading], rows: Sequence[Any]) -> list[Labels]:
+    """For each row, the model's labels on the heads that are open to judgement."""
+    said: list[Labels] = [{} for _ in rows]
+    for name, reading in readings.items():
+        if open_labels := choices(schema, name):
+            for labels, fired, row in zip(said, fired_labels(reading), rows, strict=True):
+                if reading.head.stream != "thought" or row["thought"]:
+                    labels[name] = [label for label in fired if label in open_labels]
+    return said
+
+
+def suggested(schema: Schema, row: Mapping[str, Any], said: Labels, likely: tuple[str, str] | None) -> Labels:
+    """The labels that a row came with, else the model's with the `likely` (head, label) put in."""
+    labels = {name: list(values) for name, values in said.items()}
+    if likely and likely[0] in labels:
+        name, label = likely
+        head = schema.head(name)
+        labels[name] = [label, *(x for x in labels[name] if x != label and head.kind == "multi")]
+        if head.parent and (side := head.labels[label].side) in head.strict_sides:
+            labels[head.parent] = [side]
+    for name in labels:
+        if given := [label for label in choices(schema, name) if f"{name}/{label}" in row["labels_yes"]]:
+            labels[name] = given
+    for name in labels:
+        head = schema.head(name)
+        if head.parent and labels.get(head.parent):
+            barred = set(head.strict_sides) - set(labels[head.parent])
+            labels[name] = [label for label in labels[name] if head.labels[label].side not in barred]
+    return labels
+
+
+def accept_rows(
+    workspace: Workspace,
+    labels: Mapping[str, Mapping[str, Sequence[str]]],
+    *,
+    remove: Iterable[str] = (),
+    anchor: bool = True,
+    reason: str = "",
+    origin: Origin = "person",
+    seen: Mapping[str, int] | None = None,
+) -> Tranche:
+    """Promote reviewed rows, as anchors by default, and remove the rejected ones, all in one tranche.
+
+    `labels` is {row id: {head: labels}}, as in a queue's `suggested` column. Each head that has a label is
+    closed. Give `origin="model"` for suggestions that nobody has read.
+    """
+    if anchor and labels:
+        sides = held_out(workspace, list(labels))
+        if len(barred := sides["id"][~sides["trainable"]]):
+            raise SeamsError(
+                f"Row {barred.iloc[0][:12]} cannot be an anchor: its prompt is in val, test or a probe."
+            )
+    decisions = [
+        Decision(
+            id, "promote", {head: given for head, given in heads.items() if given}, anchor=anchor or None
+        )
+        for id, heads in labels.items()
+    ]
+    decisions += [Decision(id, "remove") for id in remove]
+    return decide(workspace, decisions, reason=reason, origin=origin, seen=seen)
