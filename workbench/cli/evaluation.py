@@ -77,7 +77,8 @@ def eval_command(console: Console, suites: tuple[str, ...], judge_model: str | N
     from pipelines.evaluation.evaluate import evaluate
 
     judging = {name: options.pop(f"judge_{name}") for name in ("adapter", "base_url", "api_key_env")}
-    arguments = run_arguments(options) | {"judge_model": judging | {"model_id": judge_model}}
+    arguments = run_arguments(options)
+    arguments["judge_model"] = judging | {"model_id": judge_model}
     done = evaluate(console.workspace, suites, progress=console.progress, **arguments)
     console.show(done.evaluations, "\n\n".join(_describe(console.workspace, e) for e in done.evaluations))
     pools = ", ".join(dict.fromkeys(done.pools))

@@ -36,8 +36,8 @@ def pick_corpus(key: str) -> str | None:
 
 def pick_model(key: str, title: str = "Model") -> dict[str, Any]:
     """`adapter`, `model_id` and, for a hosted model, where it is. `checked` says what is wrong with them."""
-    adapter = st.selectbox(
-        f"{title} runs on", list(_ADAPTERS), format_func=_ADAPTERS.get, key=f"{key}-adapter"
+    adapter: Any = st.selectbox(
+        f"{title} runs on", list(_ADAPTERS), format_func=_ADAPTERS.__getitem__, key=f"{key}-adapter"
     )
     usual = {"hf": _SMALL_MODEL, "synthetic": "synthetic"}.get(adapter, "")
     hint = "A Hugging Face name or a folder." if adapter == "hf" else None

@@ -107,7 +107,7 @@ def _read(every: dict[str, Evaluation]) -> None:
             "Rows",
             "side",
             [name for name, ids in sides.items() if ids] or ["counted"],
-            format_func=lambda name: f"{words.get(name, name).capitalize()} ({len(sides[name]):,})",
+            format_func=lambda name: f"{str(words.get(name, name)).capitalize()} ({len(sides[name]):,})",
             label_visibility="collapsed",
         )
     _rows(sides[side], [evaluation], f"{evaluation.id}-{chosen}-{side}")
