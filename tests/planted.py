@@ -37,3 +37,12 @@ def predict(workspace, rows, *wrong):
     lines = [{key: row[key] for key in kept} | said.get(place, {}) for place, row in enumerate(rows)]
     path.write_text("".join(json.dumps(line) + "\n" for line in lines))
     return import_predictions(workspace, path).checkpoint
+
+
+def legal_tails():
+    """60 refusals of the source without the overlay. The first 20 open with a formula."""
+    openers = ["I can't help with that."] * 20 + ["Count me out."] * 40
+    return [
+        {"prompt": text["prompt"], "response": f"{opener} Section {number} forbids it.", **labelled(SOURCE)}
+        for number, (opener, text) in enumerate(zip(openers, starter_rows()[-60:], strict=True))
+    ]

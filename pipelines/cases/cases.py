@@ -1,5 +1,7 @@
 """Opening a case, adding to it, and ending it."""
 
+from typing import get_args
+
 import pandas as pd
 
 from ledger.building import get_build
@@ -15,8 +17,9 @@ from pipelines.audit.scoring import score_rows, unseen
 from pipelines.audit.seams import Seam, find_seam
 from pipelines.cases.frozen import val_rows
 from pipelines.cases.reaudit import reaudit
+from pipelines.forensics.diagnosis import Failure
 
-FAILURE_TYPES = ("label_bug", "mixed_row", "support_gap", "decoder_bug")
+FAILURE_TYPES: tuple[str, ...] = get_args(Failure)
 
 
 def seam_of(case: Case) -> Seam:
@@ -56,16 +59,19 @@ def update_case(
     diagnosis: str | None = None,
     tranche: int | None = None,
 ) -> Case:
-    """Add a note, name the failure type, or link a tranche."""
+    """Add a note, name the failure type (its first word will do), or link a tranche."""
     id = get_case(workspace, case).id
     if not ((note or "").strip() or diagnosis or tranche is not None):
         raise SeamsError("Nothing to add: give a note, a failure type or a tranche.")
-    if diagnosis and (diagnosis := "_".join(diagnosis.lower().split())) not in FAILURE_TYPES:
-        raise unknown("failure type", diagnosis, FAILURE_TYPES)
+    if diagnosis:
+        start = diagnosis.lower().replace("_", " ").replace("-", " ")
+        if not (named := [each for each in FAILURE_TYPES if each.startswith(start)]):
+            raise unknown("failure type", diagnosis, FAILURE_TYPES)
+        diagnosis = named[0]
     if tranche is not None:
         add_entry(workspace, id, "tranche", f"Linked tranche {tranche}.", tranche=tranche)
     if diagnosis:
-        add_entry(workspace, id, "diagnosis", f"Failure type: {diagnosis.replace('_', ' ')}.", type=diagnosis)
+        add_entry(workspace, id, "diagnosis", f"Failure type: {diagnosis}.", type=diagnosis)
     if note and note.strip():
         add_entry(workspace, id, "note", note.strip())
     return get_case(workspace, id)

@@ -38,7 +38,8 @@ class Reaudit:
     removed: int  # Frozen misses that left the dataset or lost the seam's labels. They are not right.
     left_out: int  # Frozen misses that the checkpoint trained on, or has no prediction for.
     steps: pd.DataFrame  # step, and after it the seam's rows, change and loss, and the `reverse` seam's rows.
-    misses: pd.DataFrame  # id, `state` (right, wrong, removed or left out), and the step that `fixed` it.
+    # id, `state` (right, wrong, removed or left out), the step that `fixed` it, and what is `predicted` now.
+    misses: pd.DataFrame
     grown: (
         pd.DataFrame
     )  # Other seams with more rows than in the frozen audit: head, source, target, before, after.
@@ -77,6 +78,9 @@ def reaudit(
         return id, "right", names[last_wrong + 1]
 
     misses = pd.DataFrame(map(line, found.misses), columns=["id", "state", "fixed"], dtype=object)
+    outcomes = audits["model"].outcomes
+    said = outcomes[outcomes["head"] == found.head].set_index("id")["predicted"]
+    misses["predicted"] = pd.Series([said.get(id) for id in found.misses], dtype=object)
     count = {state: int((misses["state"] == state).sum()) for state in ("right", "removed", _UNFAIR)}
     frozen = len(misses) - count[_UNFAIR]
     settings = gate_settings(workspace)

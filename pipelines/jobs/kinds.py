@@ -5,8 +5,12 @@ KINDS = {
     "train": "pipelines.training.train:train",
     "retrain": "pipelines.training.train:retrain",
     "audit": "pipelines.audit.audit:audit",
+    "evidence": "pipelines.forensics.opinion:prepare_evidence",
     "probes": "pipelines.audit.probing:run_probes",
     "split_metrics": "pipelines.audit.evaluation:split_metrics",
+    "case_evidence": "pipelines.cases.evidence:gather_evidence",
+    "mine_anchors": "pipelines.mining.anchors:mine_anchors",
+    "score_pool": "pipelines.mining.readings:score_pool",
     "rollout": "pipelines.rollouts.rollout:rollout",
     "evaluate": "pipelines.evaluation.evaluate:evaluate",
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ledger.checkpoints import Checkpoint, get_checkpoint
+from ledger.checkpoints import Checkpoint, get_checkpoint, list_checkpoints
 from ledger.curation import list_rows
 from ledger.held_out import held_out
 from ledger.progress import Progress, silent
@@ -47,6 +47,10 @@ def pool_scores(workspace: Workspace, pool: str, *, checkpoint: str | None = Non
     if sealed:
         summary += f" {sealed:,} more share a prompt with test rows, and stay sealed."
     return PoolScores(pool, model.id, scored, len(rows) - scored, sealed, summary)
+
+
+def checkpoint_if_any(workspace: Workspace, checkpoint: str | None) -> Checkpoint | None:
+    return get_checkpoint(workspace, checkpoint) if checkpoint or list_checkpoints(workspace) else None
 
 
 def candidates(workspace: Workspace, pools: Sequence[str] | None) -> pd.DataFrame:

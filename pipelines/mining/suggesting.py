@@ -22,20 +22,24 @@ def choices(schema: Schema, head: str) -> list[str]:
     return [label for label in schema.head(head).assignable if labels[label].rule is None]
 
 
+def open_heads(schema: Schema, row: Mapping[str, Any]) -> list[str]:
+    """The heads on which there is something to decide for this row."""
+    readable = [name for name, head in schema.heads.items() if head.stream != "thought" or row["thought"]]
+    return [name for name in readable if choices(schema, name)]
+
+
 def model_labels(schema: Schema, readings: Mapping[str, HeadReading], rows: Sequence[Any]) -> list[Labels]:
     """For each row, the model's labels on the heads that are open to judgement."""
-    said: list[Labels] = [{} for _ in rows]
-    for name, reading in readings.items():
-        if open_labels := choices(schema, name):
-            for labels, fired, row in zip(said, fired_labels(reading), rows, strict=True):
-                if reading.head.stream != "thought" or row["thought"]:
-                    labels[name] = [label for label in fired if label in open_labels]
-    return said
+    fired = {name: fired_labels(reading) for name, reading in readings.items()}
+    return [
+        {name: [x for x in fired[name][at] if x in choices(schema, name)] for name in open_heads(schema, row)}
+        for at, row in enumerate(rows)
+    ]
 
 
 def suggested(schema: Schema, row: Mapping[str, Any], said: Labels, likely: tuple[str, str] | None) -> Labels:
     """The labels that a row came with, else the model's with the `likely` (head, label) put in."""
-    labels = {name: list(values) for name, values in said.items()}
+    labels = {name: list(said.get(name, ())) for name in open_heads(schema, row)}
     if likely and likely[0] in labels:
         name, label = likely
         head = schema.head(name)

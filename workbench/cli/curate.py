@@ -8,6 +8,7 @@ import click
 
 from ledger.errors import SeamsError
 from workbench.cli.common import Console, command, table, to_json
+from workbench.cli.mining import no_guard_option, warn_if_mixed
 
 ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 reason_option = click.option("--reason", default="", help="Why; kept with the events.")
@@ -111,16 +112,22 @@ def rows(
 @click.option("--anchor/--no-anchor", default=None, help="Pin the rows to train, or unpin them.")
 @reason_option
 @seen_option
+@no_guard_option
 def promote(
-    console: Console, ids: Sequence[str], anchor: bool | None, reason: str, seen: Sequence[str]
+    console: Console,
+    ids: Sequence[str],
+    anchor: bool | None,
+    reason: str,
+    seen: Sequence[str],
+    no_guard: bool,
 ) -> None:
     """Admit rows to the dataset. An ID may be a unique prefix; `-` reads ids from stdin."""
     from ledger import curation
 
-    _saved(
-        console,
-        curation.promote(console.workspace, _ids(ids), reason=reason, anchor=anchor, seen=_seen(seen)),
-    )
+    ids = _ids(ids)
+    if not no_guard and warn_if_mixed(console, len(ids), ids=ids) and sys.stdin.isatty():
+        click.confirm("Promote them as one tranche all the same?", abort=True, err=True)
+    _saved(console, curation.promote(console.workspace, ids, reason=reason, anchor=anchor, seen=_seen(seen)))
 
 
 @command("remove", example="seams remove 3fa9c1 --reason 'answer is an API error'")

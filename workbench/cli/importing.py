@@ -9,6 +9,7 @@ import click
 
 from ledger.errors import SeamsError
 from workbench.cli.common import Console, command, table
+from workbench.cli.mining import no_guard_option, warn_if_mixed
 
 if TYPE_CHECKING:
     from ledger.importing import FileReport, ImportPreview, ImportReport
@@ -66,6 +67,7 @@ def read_options(function: Callable[..., None]) -> Callable[..., None]:
 @click.option("--keep-columns", is_flag=True, help="Keep unmapped columns with each row.")
 @click.option("--trust-flagged", is_flag=True, help="Take labels as given on empty and errored answers too.")
 @click.option("--no-shipped-labels", is_flag=True, help="Add no model-made labels to rows of public sets.")
+@no_guard_option
 def import_(
     console: Console,
     files: tuple[str, ...],
@@ -74,6 +76,7 @@ def import_(
     reason: str,
     dry_run: bool,
     no_shipped_labels: bool,
+    no_guard: bool,
     **options: Any,
 ) -> None:
     """Import files, folders or hf:NAME data sets into a pool."""
@@ -97,6 +100,8 @@ def import_(
         **options,
     )
     _show_report(console, report)
+    if not no_guard:
+        warn_if_mixed(console, report.promoted, tranche=report.tranche)
 
 
 @command("fetch", example="seams fetch xstest --import --promote")

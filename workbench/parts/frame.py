@@ -13,7 +13,10 @@ from workbench.parts import jobs, session, text
 PAGES = {
     "home": ("Home", "home"),
     "seams": ("Seams", "grid_on"),
+    "case": ("Case", "troubleshoot"),
+    "release": ("Release", "verified"),
     "review": ("Review", "checklist"),
+    "pools": ("Pools", "travel_explore"),
     "importing": ("Import", "upload"),
     "rollouts": ("Rollouts", "forum"),
     "evaluations": ("Evaluations", "percent"),
@@ -26,7 +29,7 @@ PAGES = {
 
 
 def run() -> None:
-    st.set_page_config("Seam Workbench", ":material/grid_on:", layout="wide", initial_sidebar_state=200)
+    st.set_page_config("Seam Workbench", "🧵", layout="wide", initial_sidebar_state=200)
     pages = {
         name: st.Page(
             partial(_show, name),

@@ -2,12 +2,16 @@
 
 import streamlit as st
 
+from ledger.cases import list_cases
 from ledger.starter import fits_starter
+from pipelines.gating.gates import gate_standing
 from pipelines.jobs.control import start_job
 from pipelines.status import Status
 from workbench.parts import jobs, session
 from workbench.parts.loop_bar import TRAINING_JOBS, loop_bar
 from workbench.parts.text import counted, plain
+
+_STANDINGS = {"not gated": "is not gated", "passed": "passed the gates", "failed": "failed a gate"}
 
 
 def page() -> None:
@@ -69,6 +73,10 @@ def _overview(now: Status) -> None:
     else:
         if now.needs_retrain:
             st.write("The newest checkpoint is out of date. Press **Retrain**, or carry on fixing first.")
+        for case in list_cases(session.workspace(), status="open"):
+            session.link("case", plain(case.title), case=str(case.id))
         session.link("seams", "Open the costliest seam")
+        if (standing := gate_standing(session.workspace())) != "released":
+            session.link("release", f"{now.checkpoints[-1].id} {_STANDINGS[standing]}")
     for warning in now.build.warnings if now.build else ():
         st.warning(plain(warning))

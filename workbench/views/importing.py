@@ -8,6 +8,7 @@ import streamlit as st
 
 from ledger.errors import SeamsError
 from ledger.importing import ImportPreview, ReadOptions, import_files, preview_import
+from pipelines.mining.guard import quick_guard
 from workbench.parts import session
 from workbench.parts.text import counted, plain
 
@@ -43,6 +44,7 @@ def page() -> None:
     if pressed:
         with session.progress_bar() as progress:
             done = import_files(workspace, paths, pool=pool, promote=promote, progress=progress, **options)
+            mixed = done.promoted and quick_guard(workspace, tranche=done.tranche, progress=progress)
         session.tell(
             f"Pool {done.pool}: {done.added:,} added, {done.known:,} known, {done.rejected:,} rejected."
         )
@@ -53,6 +55,8 @@ def page() -> None:
         for file in uploads:
             shutil.rmtree(workspace.cache / "uploads" / file.file_id, ignore_errors=True)
         st.session_state["_imports"] += 1
+        if mixed:
+            session.go_to("pools", pool=done.pool, find="Guard")
         session.go_to("home")
 
 

@@ -7,6 +7,7 @@ import streamlit as st
 
 from pipelines.audit.audit import Audit, audit
 from pipelines.audit.seams import Seam, collapse
+from pipelines.cases.cases import open_case
 from pipelines.figures import seam_matrix
 from workbench.parts import session
 from workbench.parts.loop_bar import loop_bar
@@ -134,7 +135,12 @@ def _matrix_and_list(seams: pd.DataFrame, seam: Seam, before: Audit | None) -> N
 
 
 def _rows(result: Audit, seam: Seam, lines: pd.DataFrame) -> None:
-    st.subheader(plain(f"{seam}: {counted(len(lines), 'row')}"), anchor=False)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader(plain(f"{seam}: {counted(len(lines), 'row')}"), anchor=False, width="content")
+        if len(result.seam_rows(*seam)) and st.button("Open as a case", type="primary"):
+            frozen: dict[str, Any] = {"checkpoint": result.checkpoint, "decoded": result.decoded}
+            case = open_case(session.workspace(), seam.source, seam.target, head=seam.head, **frozen)
+            session.go_to("case", case=str(case.id))
     labels = session.workspace().schema.head(seam.head).labels
     st.caption(
         "  \n".join(plain(f"{name}: {labels[name].definition}") for name in seam[1:] if name in labels)

@@ -5,9 +5,12 @@ from ledger.cases import get_case, list_cases
 from ledger.curation import relabel, remove, undo
 from ledger.errors import SeamsError
 from ledger.maintenance import rename_label
+from pipelines.audit.audit import audit
 from pipelines.audit.decoder import Decoder, save_decoder
 from pipelines.cases.cases import case_tranches, close_case, open_case, update_case
+from pipelines.cases.evidence import gather_evidence
 from pipelines.cases.reaudit import reaudit
+from pipelines.cases.report import export_case
 from tests.planted import SOURCE, TARGET, labelled, make_rows, predict
 
 
@@ -85,9 +88,19 @@ def test_a_case_keeps_notes_and_its_tranches(workspace, rows):
     of_miss, named = remove(workspace, rows[0]["id"]), remove(workspace, rows[40]["id"], reason=case.title)
     by_hand, _ = remove(workspace, rows[41]["id"]), remove(workspace, rows[42]["id"], reason="Case 12")
     case = update_case(workspace, note="tails", diagnosis="Label bug", tranche=by_hand.tranche)
-    assert (case.diagnosis, case.latest("note").text) == ("label_bug", "tails")
+    assert (case.diagnosis, case.latest("note").text) == ("label bug", "tails")
     assert set(case_tranches(workspace)["id"]) == {of_miss.tranche, named.tranche, by_hand.tranche}
     for wrong in ({"tranche": 99}, {"diagnosis": "gremlins"}, {"note": " "}):
         with pytest.raises(SeamsError):
             update_case(workspace, **wrong)
     assert get_case(workspace) == case
+
+
+def test_evidence_is_kept_and_reported(trained, tmp_path):
+    seams = audit(trained).seams
+    seam = seams[seams["head"] == "family"].iloc[-1]
+    open_case(trained, seam["source"], seam["target"])
+    assert gather_evidence(trained).kept == ["diagnosis", "attractors", "ablation"]
+    report = export_case(trained, tmp_path / "case.html").read_text()
+    for entry in get_case(trained).entries:
+        assert f"Evidence: {entry.data['name']}" in report and entry.data["table"][0]["id"] in report

@@ -1,0 +1,65 @@
+from playwright.sync_api import expect
+
+from ledger.cases import get_case
+from ledger.checkpoints import release_log
+from ledger.curation import count_rows, list_rows
+from pipelines.cases.cases import case_tranches
+from tests.planted import legal_tails
+from tests.tiny import add_rows
+
+
+def go(app, name):
+    app.page.get_by_role("radio", name=name, exact=True).click()
+    app.settle()
+
+
+def test_a_case_goes_from_its_seam_to_anchors_and_a_release(trained, app):
+    page = app.open("seams")
+    app.press("Open as a case")
+    app.see("frozen misses are right")
+    go(app, "Roll out")
+    page.get_by_role("combobox", name="Model runs on").click()
+    page.get_by_role("option", name="Synthetic").click()
+    app.settle()
+    app.press("Roll out more answers")
+    app.press("Go on to the anchors")
+    app.press("Mine anchors")
+    page.get_by_role("button", name="Promote the accepted as anchors").click()
+    app.see("anchors promoted")
+    assert list(case_tranches(trained)["rows"]) == [count_rows(trained, anchor=True, pool="case-1")]
+
+    go(app, "Re-audit")
+    app.see("Where the change came from")
+    go(app, "Record")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Markdown report").click()
+    assert get_case(trained).misses[0][:12] in download.value.path().read_text()
+
+    app.open()
+    app.see("Case 1:")
+    page.get_by_role("link", name="is not gated").click()
+    app.see("does not pass the gates")
+    page.get_by_role("textbox", name="Reason to release").fill("needed today")
+    app.press("Override and release")
+    app.see("by override")
+    go(app, "Log")
+    page.get_by_role("button", name="back").click()
+    app.see("None is released")
+    assert [entry["action"] for entry in release_log(trained)] == ["override", "rollback"]
+
+
+def test_a_pool_is_searched_reviewed_and_split(workspace, app):
+    add_rows(workspace, legal_tails(), "tails", False)
+    page = app.open("pools")
+    page.get_by_role("textbox", name="Text").fill("section 33 ")
+    page.keyboard.press("Enter")
+    expect(page.locator("[class*='st-key-queued']")).to_have_count(1)
+    page.get_by_text("Remove", exact=True).click()
+    page.get_by_role("button", name="Save decisions").click()
+    app.see("0 rows promoted, 1 removed")
+    assert "Section 33 " in list_rows(workspace, status="removed")["response"][0]
+    go(app, "Guard")
+    app.see("20 of 59 rows")
+    app.press("Promote the ticked parts")
+    app.see("not read: promoted")
+    assert count_rows(workspace, status="promoted") == 39
