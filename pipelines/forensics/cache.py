@@ -23,6 +23,11 @@ def cache_folder(workspace: Workspace, checkpoint: Checkpoint) -> Path:
     return workspace.cache / "forensics" / checkpoint.id
 
 
+def cache_path(workspace: Workspace, checkpoint: Checkpoint, key: Any) -> Path:
+    name = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:24]
+    return cache_folder(workspace, checkpoint) / f"{name}.npz"
+
+
 def read_arrays(path: Path, *names: str) -> Arrays | None:
     """The named arrays of a file, or all. None if it is missing or damaged."""
     try:
@@ -46,8 +51,7 @@ def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
 
 def cached(workspace: Workspace, checkpoint: Checkpoint, key: Any, compute: Callable[[], Arrays]) -> Arrays:
     """What `compute` gives for this checkpoint and `key`, which is anything that JSON can hold."""
-    name = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:24]
-    path = cache_folder(workspace, checkpoint) / f"{name}.npz"
+    path = cache_path(workspace, checkpoint, key)
     if (arrays := read_arrays(path)) is None:
         write_arrays(path, arrays := compute())
     return arrays

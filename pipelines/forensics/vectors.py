@@ -1,4 +1,4 @@
-"""The pooled vectors that a checkpoint's heads read."""
+"""The pooled vectors that a checkpoint's heads read, and those of the encoder before it was tuned."""
 
 import uuid
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from ledger.workspace import Workspace
 from pipelines.forensics.cache import cache_folder, read_arrays, write_arrays
 
 _SHARD_ROWS = 2048
+_UNTUNED_LAYERS = 8  # Of the base, for a checkpoint that has no frozen layers.
 
 
 def row_vectors(
@@ -22,35 +23,43 @@ def row_vectors(
     rows: pd.DataFrame,
     stream: str,
     *,
+    tuned: bool = True,
     progress: Progress = silent,
 ) -> np.ndarray:
     """Rows by width: one stream's pooled vectors, for rows with `id`, `prompt`, `response` and `thought`.
 
     They are cached by checkpoint and row id. Where the checkpoint has frozen layers, their output comes
-    from the trainer's cache, so its training rows cost only the tuned layers.
+    from the trainer's cache, so its training rows cost only the tuned layers. With `tuned=False` they come
+    from the base model's lower layers, which have seen no label.
     """
     require_model(checkpoint)
-    known = dict(_stored(workspace, checkpoint, stream, set(rows["id"])))
-    missing = rows[[id not in known for id in rows["id"].tolist()]].drop_duplicates("id")
+    name, ids = f"{'vectors' if tuned else 'untuned'}-{stream}", rows["id"].tolist()
+    known = dict(_stored(workspace, checkpoint, name, set(ids)))
+    missing = rows.iloc[[at for at, id in enumerate(ids) if id not in known]].drop_duplicates("id")
+    runner = _runner(checkpoint, tuned, progress) if len(missing) or rows.empty else None
     for start in range(0, len(missing), _SHARD_ROWS):
         shard = missing.iloc[start : start + _SHARD_ROWS]
-        part = f" ({start // _SHARD_ROWS + 1} of {-(-len(missing) // _SHARD_ROWS)})"
-        vectors = _pool(workspace, checkpoint, shard, stream, part * (len(shard) < len(missing)), progress)
-        path = cache_folder(workspace, checkpoint) / f"vectors-{stream}-{uuid.uuid4().hex}.npz"
+        part = f" ({start // _SHARD_ROWS + 1} of {-(-len(missing) // _SHARD_ROWS)})" * (
+            len(shard) < len(missing)
+        )
+        vectors = _pool(workspace, checkpoint, runner, shard, stream, part, progress)
+        path = cache_folder(workspace, checkpoint) / f"{name}-{uuid.uuid4().hex}.npz"
         write_arrays(path, {"ids": np.array(shard["id"].tolist(), dtype="S"), "vectors": vectors})
         known.update(zip(shard["id"], vectors, strict=True))
-    if rows.empty:
-        return np.zeros((0, _width(checkpoint)), dtype=np.float32)
-    return np.stack([known[id] for id in rows["id"].tolist()])
+    if runner and rows.empty:
+        return np.zeros((0, runner[0].model.encoder.config.hidden_size), dtype=np.float32)
+    return np.stack([known[id] for id in ids])
 
 
-def missing_vectors(workspace: Workspace, checkpoint: Checkpoint, ids: list[str], stream: str) -> int:
-    """For how many of these rows `row_vectors` would have to run the model."""
-    wanted = set(ids)
-    for path in cache_folder(workspace, checkpoint).glob(f"vectors-{stream}-*.npz"):
-        if shard := read_arrays(path, "ids"):
-            wanted -= set(shard["ids"].astype(str).tolist())
-    return len(wanted)
+def standardised(train: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both at unit length, on the training set's scale: a few large coordinates would decide a plain cosine."""
+    centre = train.mean(0)
+    first, second = train - centre, others - centre
+    spread = np.sqrt(np.einsum("ij,ij->j", first, first) / len(first)).clip(0.02)
+    for each in (first, second):
+        each /= spread
+        each /= np.sqrt(np.einsum("ij,ij->i", each, each)).clip(1e-9)[:, None]
+    return first, second
 
 
 def require_model(checkpoint: Checkpoint) -> None:
@@ -59,41 +68,47 @@ def require_model(checkpoint: Checkpoint) -> None:
 
 
 def _stored(
-    workspace: Workspace, checkpoint: Checkpoint, stream: str, wanted: set[str]
+    workspace: Workspace, checkpoint: Checkpoint, name: str, wanted: set[str]
 ) -> Iterator[tuple[str, np.ndarray]]:
-    for path in cache_folder(workspace, checkpoint).glob(f"vectors-{stream}-*.npz"):
-        ids = listed["ids"].astype(str).tolist() if (listed := read_arrays(path, "ids")) else []
+    for path in cache_folder(workspace, checkpoint).glob(f"{name}-*.npz"):
+        ids = [id.decode() for id in listed["ids"].tolist()] if (listed := read_arrays(path, "ids")) else []
         if not wanted.isdisjoint(ids) and (shard := read_arrays(path, "vectors")):
             yield from zip(ids, shard["vectors"], strict=True)
 
 
-def _width(checkpoint: Checkpoint) -> int:
-    from pipelines.model.loading import read_config
+def _runner(checkpoint: Checkpoint, tuned: bool, progress: Progress) -> tuple[Any, int]:
+    """The classifier to run, and how many of its layers the trainer's cache can stand in for."""
+    progress("Loading the encoder", 0, 0)
+    from pipelines.model.base import find_base
+    from pipelines.model.loading import load_classifier, new_classifier, read_config
 
-    return read_config(checkpoint.folder).encoder["hidden_size"]
+    config = read_config(checkpoint.folder)
+    layers, top = config.encoder["num_hidden_layers"], checkpoint.config.get("model", {}).get("tuned_layers")
+    depth = 0 if top is None else max(0, layers - top)
+    if tuned:
+        return load_classifier(checkpoint), depth
+    base = find_base(checkpoint.base["name"], checkpoint.base["revision"])
+    return new_classifier(base, config.schema, depth or _UNTUNED_LAYERS, config.token_limit), depth
 
 
 def _pool(
     workspace: Workspace,
     checkpoint: Checkpoint,
+    runner: Any,
     rows: pd.DataFrame,
     stream: str,
     part: str,
     progress: Progress,
 ) -> np.ndarray:
-    progress("Loading the encoder", 0, 0)
     import torch
 
-    from pipelines.model.loading import load_classifier
     from pipelines.model.packed import has_fast_bf16, precision, token_batches
     from pipelines.model.streams import encode_stream
     from pipelines.training.frozen import FrozenLayers
 
-    classifier = load_classifier(checkpoint)
-    model, config = classifier.model, checkpoint.config
-    tuned = config.get("model", {}).get("tuned_layers")
-    depth = 0 if tuned is None else max(0, len(model.encoder.layers) - tuned)
-    bf16 = has_fast_bf16(model.device.type) and config.get("training", {}).get("bf16") is not False
+    classifier, depth = runner
+    model = classifier.model
+    bf16 = has_fast_bf16(model.device.type) and checkpoint.config.get("training", {}).get("bf16") is not False
     records: list[Any] = rows[["prompt", "response", "thought"]].to_dict("records")
     slots: dict[tuple[int, ...], int] = {}
     encoded = encode_stream(classifier.tokenizer, records, stream, model.config.token_limit)

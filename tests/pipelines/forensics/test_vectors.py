@@ -6,7 +6,7 @@ import pytest
 from ledger.building import get_build
 from ledger.building.folder import read_split
 from ledger.checkpoints import get_checkpoint
-from pipelines.forensics.vectors import missing_vectors, row_vectors
+from pipelines.forensics.vectors import row_vectors
 from pipelines.model.loading import load_classifier
 from pipelines.model.modeling import pool_rows
 
@@ -29,7 +29,6 @@ def test_vectors_are_the_models_and_skip_the_frozen_layers(trained, rows, stream
 def test_the_cache_serves_any_order_and_survives_damage(trained, rows):
     checkpoint = get_checkpoint(trained)
     first = row_vectors(trained, checkpoint, rows, "response")
-    assert missing_vectors(trained, checkpoint, [*rows["id"], "other"], "response") == 1
     again = row_vectors(trained, checkpoint, rows[::-1], "response", progress=pytest.fail)
     np.testing.assert_array_equal(again, first[::-1])
     for path in trained.cache.glob("forensics/*/*.npz"):
