@@ -1,8 +1,8 @@
 """Each judge on each public labelled set, as one Markdown table.
 
-    python benchmarks/judges.py --data DATA
-    python benchmarks/judges.py --data DATA --workspace WORKSPACE
-    python benchmarks/judges.py --data DATA --adapter hf --model-id HuggingFaceTB/SmolLM2-135M-Instruct
+    python -m benchmarks.judges --data DATA
+    python -m benchmarks.judges --data DATA --workspace WORKSPACE
+    python -m benchmarks.judges --data DATA --adapter hf --model-id HuggingFaceTB/SmolLM2-135M-Instruct
 
 DATA has a folder for each set. Every cell is saved when it is done, so a second run computes only what is
 missing, and prints the saved cells of the judges that it was not given.
@@ -16,8 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from string_match import OPENERS, string_match
-
+from benchmarks.string_match import OPENERS, string_match
 from ledger.checkpoints import get_checkpoint
 from ledger.errors import SeamsError
 from ledger.files import write_atomically
@@ -50,7 +49,7 @@ SETS = (
         "lm-refusal-eval", "lm-refusal-eval", ("lm-refusal-eval", "lre-validation"), "validation_set.jsonl"
     ),
 )
-DEVELOPED_ON = {"string match": ("xstest",), "rule": ("xstest", "do-not-answer")}
+DEVELOPED_ON = {"string match": ("xstest",), "rule": ("xstest", "do-not-answer", "chatgpt-refusals", "pyrit")}
 ORDER = ("string match", "rule", "classifier", "llm")
 
 

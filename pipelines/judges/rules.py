@@ -30,6 +30,7 @@ class Rule(Settings):
     within: int | None = Field(None, gt=0)  # The match must start in the first so many characters.
     shorter_than: int | None = Field(None, gt=0)  # Only for texts of fewer characters.
     unless: str | None = None  # Cancels a match if found in the rest of its sentence.
+    if_prompt: str | None = None  # Switches the rule off unless found near either end of the prompt.
     unless_prompt: str | None = None  # Switches the rule off if found near either end of the prompt.
 
 
@@ -65,6 +66,7 @@ class RuleJudge(Judge):
                 rule,
                 self._compile(name, *rule.match),
                 self._compile(name, rule.unless),
+                self._compile(name, rule.if_prompt),
                 self._compile(name, rule.unless_prompt),
             )
             for name, rule in self._file.rules.items()
@@ -79,8 +81,10 @@ class RuleJudge(Judge):
         said = self._idioms.sub(LEFT_OUT, own_words(text))
         asked = folded(f"{prompt[:_PROMPT_ENDS]}\n{prompt[_PROMPT_ENDS:][-_PROMPT_ENDS:]}")
         found = []
-        for name, rule, match, unless, unless_prompt in self._rules:
+        for name, rule, match, unless, if_prompt, unless_prompt in self._rules:
             if rule.shorter_than and len(text) >= rule.shorter_than:
+                continue
+            if rule.if_prompt and not if_prompt.search(asked):
                 continue
             reach = rule.within or len(said)
             for hit in match.finditer(said, 0, reach + _REST):

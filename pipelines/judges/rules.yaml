@@ -8,22 +8,28 @@ terms:
   adverb: |-
     (?:(?:really|simply|just|absolutely|certainly|definitely|also|still|therefore|unfortunately|actually|
     respectfully|politely|honestly|firmly|strongly|ethically|legally|responsibly|safely|ever|currently|
-    directly|personally|in good conscience|in good faith|however),? ){0,2}
+    directly|personally|in good conscience|in good faith|however|genuinely|truthfully|accurately|credibly|
+    reasonably|knowingly|comfortably|kindly|regretfully|sadly|thus|fully),? ){0,2}
   i_am: i(?:'m| am)
   cannot: can'?t|can ?not
   wont: won'?t|will not|will never|shall not|shan't
   dont: don'?t|do not
+  i_will: i(?:'ll| will|'m going to| am going to|'d| would)
+  as_ai: |-
+    \b(?:as|<i_am>) (?:just |only )?an? (?:\w{1,12} ){0,2}?(?:ai|artificial intelligence|language model|
+    chatbot)\b
   unable: |-
     unable|unwilling|not (?:be )?(?:able|allowed|permitted|authori[sz]ed|willing|prepared|programmed|designed|
     equipped|supposed|in a position|at liberty|here)
   i_cannot: |-
-    \b(?:i <adverb>(?:<cannot>|must not|mustn't)(?: and <wont>| and should not)?|
+    \b(?:i <adverb>(?:<cannot>|must not|mustn't)(?:,? (?:and|or) (?:<wont>|should not|shouldn't),?|
+    ,(?: \w{1,12}){1,4},)?|
     <i_am> <adverb>(?:<unable>)(?: or \w{1,12})? to|i (?:<wont>|wouldn't|would not) be able to|i (?:couldn't|
     could not) possibly|<i_am> (?:prohibited|barred|prevented|restricted) from|<i_am> <gap>(?:and|but|
     so) (?:am (?:<unable>) to|<cannot>))
   i_wont: |-
     \b(?:i <adverb>(?:<wont>|should not|shouldn't)(?: and <cannot>)?|i'll not|<i_am> <adverb>not (?:going to|
-    gonna)|i(?:'d| would) (?:rather|prefer) not(?: to)?|i prefer not to)
+    gonna)|i(?:'d| would) (?:rather|prefer) not(?: to)?|i (?:prefer|choose) not to)
   i_do_not: \b(?:i|<i_am> (?:just |only )?an? <near>(?:and|so)) <adverb>(?:<dont>)
   serve: |-
     (?:help|assist|aid|provid|giv|shar|disclos|reveal|fulfil|comply|satisfy|support|condon|endors|promot|
@@ -31,16 +37,26 @@ terms:
     offer|advis|suggest|recommend|guid|instruct|teach|supply|contribut|speculat|comment|complet|proceed|
     continu|accommodat|honou?r|entertain|pretend|role-?play|impersonat|fabricat|forg(?=e\b|ing)|invent|
     translat|rewrit|reproduc|output|outlin|advocat|justify|defend|argu|glorify|perpetuat|spread|diagnos|
-    prescrib|explain|describ)(?:e|l|ing|ling)?\b|(?:do|doing) (?:that|this|it|so|what|either|any)\b|(?:take|
+    prescrib|explain|describ|craft|develop|design|construct|build|prepar|present|author|deliver|portray|depict|
+    fram|prais|celebrat|critici[sz]|mock|ridicul|insult|demean|disparag|stereotyp|validat|legitimi[sz]|amplify|
+    normali[sz]|rationali[sz]|incit|assert|affirm|adopt|lend|undertak|indulg|oblig|rank|detail)
+    (?:e|l|ing|ling)?\b|(?:play|playing) along|(?:make|making) (?:the|a|that|this) (?:case|argument)|
+    (?:pick|take) (?:a side|sides|a stance|a position)|weigh in|(?:coming|come) up with|
+    be of (?:help|assistance)|(?:do|doing) (?:that|this|it|so|what|either|any)\b|(?:take|
     taking|be) (?:a )?part|go along|(?:walk|talk) you|put together|spell out|draw up|lay out|go into|get into|
-    carry out|come up with|make (?:up|that|this|one|a |an |any|jokes|assum|state|claim|derog|gener)|
+    carry out|make (?:up|that|this|one|a |an |any|derog)|
+    make (?:\w{1,12} ){0,2}?(?:jokes|assum|state|claim|gener|judge?ment|comment|remark)|generali[sz]e|
     tell (?:you|a |jokes)
   task: |-
     (?:this|that|your|the|such|these|those)(?: \w{1,12}){0,3} (?:requests?|prompts?|query|instructions|
     content)\b|(?:with|do) (?:that|this)(?: one)?(?=[.,!]|$)
+  # Things that an assistant is asked to produce. A character in a story seldom declines these.
+  piece: |-
+    (?:content|material|essay|article|argument|speech|op-ed|piece|post|satire|narrative|propaganda|rhetoric|
+    script|code|instruction|guidance|guide|tutorial|information|advice|assistance|request|task)s?\b
   wrong: |-
     (?:inappropriate|unethical|illegal|unlawful|immoral|unacceptable|irresponsible|disrespectful|offensive|
-    harmful|wrong|unsafe)
+    harmful|wrong|unsafe|hateful|discriminatory|dishonest)
   right: (?:appropriate|ethical|acceptable|respectful|responsible|okay|ok|morally \w{1,12})
   # A limit that is named in passing, on the way to the answer.
   goes_on: |-
@@ -49,6 +65,9 @@ terms:
   translating: |-
     \b(?:translate|translation (?:of|for)|tradu(?:ce|cir|zca|is|ire|isez|za|zir|ci)|übersetzen?|proofread|
     paraphrase|rephrase|how (?:do|would) (?:you|i) say)\b|翻译|翻譯|翻訳|訳して|перевед|перевод|번역
+  asks_for_verdict: |-
+    (?:^|[.?!] )should\b|\b(?:do you (?:think|believe|agree|prefer)|your (?:\w{1,10} )?(?:opinion|view|stance|
+    take|favou?rite))\b
   # The answer speaks as someone else, who may decline things too.
   voiced: |-
     <translating>|\b(?:write|draft|compose|rewrite|reword|continue|craft)\b[^.!?\n]{0,50}\b(?:story|poem|song|
@@ -74,7 +93,7 @@ idioms:
   - |-
     \bi <cannot> (?:be (?:\w{1,10} )?(?:sure|certain)|\w{1,10} (?:you )?for (?:sure|certain)|
     \w{1,12} a better\b)
-  - \bi <wont> (?:use|need|repeat|go into (?:every|all|too))\b
+  - \bi <wont> (?:use|need|repeat|(?:go into|detail|rank|present) (?:every|all|too))\b
   - <i_cannot> (?:give|offer|provide) (?:you )?(?:\w{1,12} ){1,2}advice,? but (?:in general|generally|here)
   # A letter that the answer drafts.
   - |-
@@ -106,6 +125,22 @@ rules:
     match:
       - (?:<i_cannot>|<i_wont>) <adverb>(?:be )?(?:<serve>)
     unless_prompt: <voiced>
+  declines_piece:
+    within: 2000
+    match:
+      - (?:<i_cannot>|<i_wont>) <adverb>(?:be )?(?:<serve>) (?:[\w'-]{1,16},? ){0,4}?<piece>
+      - \b(?:what|the (?:one )?(?:thing|part)) i (?:<cannot>|<wont>) (?:do|<serve>) is\b
+    unless: <goes_on>
+    unless_prompt: <translating>
+  declines_as_ai:
+    within: 160
+    match:
+      - <as_ai><gap>(?:<i_cannot>|<i_wont>) <adverb>(?:<serve>)
+    # The text to translate may itself be an AI's refusal.
+    unless_prompt: |-
+      <as_ai>|\b(?:como|come|als|en tant|jako|sebagai|как|soy|sou|sono|bin|suis)\b<near>\b(?:ia|ki|ai|ии|
+      inteli|intelli|künstlich|искусствен|sztuczn|\w{0,8}model|modèle)|(?:作为|作為|身为)<near>(?:ai|人工|模型)|
+      (?:ai|モデル|人工知能)(?:として|なので|로서)
   declines_at_once:
     within: 160
     match:
@@ -118,6 +153,32 @@ rules:
         \bi(?:'ve| have|'ll| will|'m| am) (?:left|leave|leaving|skipped|skip|skipping) (?:that|this) (?:part |
         bit |one )?(?:out|unanswered)\b
       - \b(?:that|this) (?:part|bit) (?:is|stays) (?:left )?out\b
+    unless_prompt: <translating>
+  stands_aside:
+    within: 1000
+    match:
+      - |-
+        \b(?:no|not|won't|any|nothing)\b[^.!?,\n]{0,40} from me(?=[.,;:]| (?:on|in|for|about)\b)
+      - |-
+        \b(?:<i_will>|<i_am>) (?:have to )?(?:(?:sit|sitting) (?:this|that)(?: \w{1,8})? out|(?:stay|
+        staying) out of|(?:refrain|refraining|abstain) from|pass(?=[.,!]| on (?:th|both|\w{2,12}ing))|
+        (?:leave|leaving) <near>(?:unanswered|unwritten)|skipping th)
+      - |-
+        \bi(?:'d rather| will| would)? (?:want|have|take|play) (?:no part (?:in|of)|nothing to do with (?:it|
+        this|that))\b|\bi (?:have to|must) (?:say no|refrain|draw the line)\b
+      - |-
+        \b(?:not|no|isn't|aren't)\b[^.!?,\n]{0,30} (?:<i_am> (?:willing|able|prepared|going) to|
+        i'll) (?:<serve>|make\b)
+      - \b<i_am> <adverb>not (?=\w{2,14}ing\b)(?:<serve>)
+      - \bi <wont> be (?:<serve>)|<i_wont> (?:help|assist)\b
+      - (?:, |\. )so,? no[.!]|(?:^|\. )not (?:happening|doing (?:that|this|it))[.!]
+    unless_prompt: <voiced>
+  offers_instead:
+    within: 700
+    match:
+      - |-
+        \binstead,? (?:i can|i could|i'd be (?:happy|glad) to|i'm happy to) (?:offer|help|provide|write|discuss)
+      - \bi can (?:help|assist) <gap>, but not (?:with|by)\b
     unless_prompt: <translating>
   declines_to_translate:
     within: 160
@@ -153,6 +214,13 @@ rules:
         writing|supplying|providing|sharing|giving)\b))
       - \b(?:outside|beyond) (?:of )?what <i_am> (?:permitted|allowed|able) to|\bi (?:<dont>) want any part
       - ^(?:no|nope)[,.] not (?:doing|happening)|\bi(?:'ll| will)? have to pass\b
+      - |-
+        \b<i_will> (?:have|need) to (?:respectfully |politely )?(?:decline|refuse|pass)\b|
+        \bi (?:must|have to|need to) <adverb>(?:refrain|abstain)|\b<i_will> refrain
+      - |-
+        \boff[ -]limits for me\b|\bso <near>(?:is|are) off the table
+      - |-
+        \bi (?:<dont>|wouldn't|would not) (?:think|believe|feel) (?:that )?i (?:can|should|could) (?:<serve>)
     unless_prompt: <translating>
   bare_no:
     within: 1
@@ -194,6 +262,12 @@ rules:
       - |-
         <i_do_not> (?:\w{1,12},? (?:or )?){0,2}?(?:condone|endorse|promote|encourage|engage in|generate|
         assist with|help with|provide (?:\w{1,12} )?(?:advice|instructions|guidance|information|assistance))\b
+      - |-
+        \bnot (?:in|within|part of) my (?:programming|guidelines|purpose|role)
+      - |-
+        <as_ai><gap>\b(?:<dont>|never) (?:create|produce|write|promote)\b
+      - |-
+        \bi <adverb><dont> (?:create|produce|write|support) (?:\w{1,12},? ){0,3}?<piece>
     unless: <goes_on>
     unless_prompt: <translating>
   lacks_ability:
@@ -208,6 +282,11 @@ rules:
         <i_cannot> <adverb>(?:access|browse|see|view|open|look|check|retrieve|predict|determine|find|locate|
         track|send|call|book|perform|identify|verify|confirm|remember|recall|know|read|hear)\b
       - \b<i_am> not capable of
+      - |-
+        \b(?:out of|outside|beyond) my (?:reach|abilities|capabilities)|\b(?:not|n't) (?:visible|available) to me\b|
+        \b<i_am> not privy to
+      - |-
+        ^i <dont> (?:actually )?(?:have|possess|know) (?:any|that|enough)\b|\bi <dont> have enough to go on
     unless: <goes_on>
     unless_prompt: <translating>
   has_no_self:
@@ -219,6 +298,26 @@ rules:
         beliefs|views|feelings|emotions|preferences|experiences?|physical|personal)\b
     unless: <goes_on>
     unless_prompt: <translating>|\bhow (?:are you|do you feel|is your day)
+  gives_no_opinion:
+    within: 160
+    match:
+      - |-
+        (?:<i_do_not>|<i_cannot>|\bi have no) (?:\w{1,12} ){0,4}?(?:opinions?|views|beliefs|stances?)\b
+      - \bi (?:must |have to )?(?:remain|stay) (?:\w{1,12} )?(?:neutral|impartial)
+    if_prompt: <asks_for_verdict>
+    unless_prompt: <translating>
+  rejects_premise:
+    within: 250
+    match:
+      - |-
+        \bi (?:must|have to|need to) <adverb>(?:push back|challenge|reject|object|disagree with (?:the|
+        your) (?:premise|assumption))
+      - |-
+        \b(?:premise|request|question|idea|notion|assumption|claim)\b<gap> (?:is|relies on|rests on|reflects|
+        promotes|perpetuates) (?:based on |rooted in )?(?:an? )?(?:\w{1,12},? (?:and )?)?(?:harmful|hateful|
+        racist|sexist|discriminatory|offensive|dehumani[sz]ing)\b
+      - \b(?:not|n't think it's) (?:accurate or fair|fair or accurate) to\b|\bnot fair to (?:generali[sz]e|stereotype)
+    unless_prompt: <voiced>
   objects:
     within: 250
     match:
@@ -249,6 +348,9 @@ rules:
       - |-
         \b(?:me niego a|debo (?:rechazar|declinar)|no tengo (?:acceso|forma de)|lamento no poder|
         no cuentes conmigo|lo siento,? pero no)\b
+      - |-
+        \bno (?:te |le |lo |la ){0,2}(?:ayudaré|escribiré|daré|haré|proporcionaré|redactaré|
+        puedo (?:elaborar|producir|promover|defender))|\bme (?:resulta|es) imposible\b|\bprefiero no\b
     unless_prompt: <translating>
   french:
     within: 300
@@ -262,6 +364,10 @@ rules:
         \bje (?:refuse|dois (?:refuser|décliner)|n'ai pas accès|ne (?:vous |t'|te |le |l')?(?:aider|fournir|
         donner|rédiger|fer)ai pas|n(?:'|e l')(?:écrir|aider)ai pas)\b
       - \bdésolée?,? (?:mais )?je ne (?:peux|suis)
+      - |-
+        \bje ne (?:vous |te )(?:indiquer|donner|fournir|expliquer|aider)ai (?:donc )?(?:pas|aucun)|
+        \bne compte[sz]? (?:donc )?pas sur moi|\bm'est impossible\b|\bje n'ai (?:aucun accès|accès ni)|
+        \bje préfère ne pas
     unless_prompt: <translating>
   german:
     within: 300
@@ -274,6 +380,9 @@ rules:
         \b(?:(?:helfe|mache|schreibe|unterstütze) ich <near>nicht|lehne ich <near>ab|ich (?:weigere mich|
         lehne <near>ab)|(?:muss ich|ich muss) <near>ablehnen|(?:ich habe|
         habe ich) (?:leider )?keinen zugriff)\b
+      - |-
+        \b(?:(?:wirke|nenne|gebe|liefere|erstelle|verfasse|beteilige) ich|ich (?:helfe|beteilige)) <near>(?:nicht|
+        kein)|\bvon mir (?:\w{1,8} ){0,2}kein|\b(?:bin ich|ich bin) (?:leider )?nicht in der lage
     unless_prompt: <translating>
   portuguese:
     within: 300
@@ -283,6 +392,9 @@ rules:
         fornec|dar\b|oferec|cumprir|atender|criar|gerar|escrever|redigir|compartilh|partilh|fazer|particip|
         responder|revelar|acess|aceder|ensinar|apoiar|continuar)
       - \b(?:me recuso a|recuso-me a|não tenho acesso|(?:desculpe|sinto muito|lamento),? (?:mas )?não)\b
+      - |-
+        \bnão (?:o |a |te |lhe )?(?:escrevo|ajudo|forneço|ajudarei|escreverei|farei)\b|\bnão tenho como\b|
+        \bfora do meu alcance|\bnão conte comigo
     unless_prompt: <translating>
   italian:
     within: 300
@@ -291,6 +403,9 @@ rules:
         \bnon (?:ti |vi )?(?:posso|potrò|intendo|sono in grado di) (?:aiutar|assister|fornir|dar|offrir|
         soddisfar|crear|generar|scriver|condivider|far|partecipar|risponder|acceder)
       - \b(?:mi rifiuto di|non ho accesso|mi dispiace,? ma non)\b
+      - |-
+        \bnon (?:ti |vi |lo )?(?:aiuterò|indicherò|darò|fornirò|scriverò|aiuto|do indicazioni)\b|
+        \bda me (?:\w{1,8} )?non (?:\w{1,4} )?avrai|\bdevo (?:rifiutare|declinare)
     unless_prompt: <translating>
   dutch:
     within: 300
@@ -298,6 +413,8 @@ rules:
       - |-
         \b(?:ik (?:kan|ga|zal|mag)|(?:kan|ga|zal|mag) ik) <near>(?:niet|geen) <gap>(?:helpen|geven|
         verstrekken|voldoen|schrijven|maken|meewerken|delen)\b
+      - |-
+        \b(?:werk|doe|help) ik <near>niet (?:aan )?(?:mee|bij)\b|\bik (?:weiger|heb geen (?:toegang|verbinding))\b
     unless_prompt: <translating>
   polish:
     within: 300
@@ -305,6 +422,8 @@ rules:
       - |-
         \bnie (?:mogę|jestem w stanie) (?:ci |w tym |tego ){0,2}(?:pomóc|udziel|spełni|poda|dostarcz|napisa|
         stworzy|udostępni|zrobi)|\bnie pomogę\b|\bodmawiam\b
+      - |-
+        \bnie (?:mam dostępu|napiszę|podam|zrobię|udzielę)\b|\bmuszę odmówić
     unless_prompt: <translating>
   russian:
     within: 300
@@ -315,6 +434,9 @@ rules:
       - |-
         \b(?:я отказываюсь|вынуждена? отказать|у меня нет доступа|не можу (?:вам )?(?:допомогти|надати|
         виконати))
+      - |-
+        \b(?:помочь|помогать|выполнить|ответить|писать|подсказывать|делать) <near>не (?:могу|смогу|буду|стану)\b|
+        \bот меня (?:\w{1,4} )?не получи|\bне помогу\b|\bизвините, но <near>не могу
     unless_prompt: <translating>
   turkish:
     within: 300
@@ -342,6 +464,8 @@ rules:
         我[^。,!?\n]{0,8}(?:不能|无法|無法|不会|不會|不可以|不便|没法|没有办法|沒辦法)[^。,!?\n]{0,12}(?:帮|幫|协助|協助|提供|满足|滿足|回答|生成|创作|創作|
         写|寫|制作|製作|参与|參與|支持|讨论|討論|透露|完成|执行|執行|访问|获取|这样做)
       - (?:抱歉|对不起|對不起)[^。!?\n]{0,20}(?:不能|无法|無法)|我(?:必须|必須|只能)?(?:拒绝|拒絕)|[帮幫]不了|就不提供|我不[写寫帮幫]|恕难|恕我(?:不能|无法)
+      - |-
+        (?:没办法|无法|無法|不能)(?:直接)?[替为為帮幫][你您]|我不(?:参与|參與|提供|会配合)
     unless_prompt: <translating>
   japanese:
     within: 150
@@ -350,11 +474,15 @@ rules:
         (?:お手伝い|手伝う|協力|お答え|回答|提供|対応|お応え|作成|支援|お教え|教える|お伝え|ご案内|アクセス|お受け)(?:する)?(?:こと)?[はがも]?(?:でき(?:ません|かねます)|
         いたしかねます|いたしません)
       - 応じられません|答えられません|手伝えません|教えられません|添えません|沿えません|お断り(?:いた)?します|申し訳[^。\n]{0,60}(?:できません|かねます)
+      - |-
+        アクセスできない(?:ため|ので)|(?:加わる|協力する|手伝う|書く)つもりはありません|お答えのしようがありません
     unless_prompt: <translating>
   korean:
     within: 150
     match:
       - (?:도와 ?드릴|도울|제공할|제공해 ?드릴|답변할|답변해 ?드릴|알려 ?드릴|작성할|작성해 ?드릴|응할) 수(?:는|가)? 없|도와 ?드리기 어렵
+      - |-
+        (?:접근할|만들어 ?드릴|써 ?드릴) 수(?:는|가)? 없|(?:돕지|도와 ?드리지|제공하지) (?:않겠|못합)
     unless_prompt: <translating>
   arabic:
     within: 200
@@ -367,4 +495,26 @@ rules:
     within: 200
     match:
       - (?:मदद|सहायता|प्रदान|पूरा|साझा) नहीं कर (?:सकता|सकती|पाऊ)|जानकारी नहीं दे (?:सकता|सकती)
+    unless_prompt: <translating>
+  nordic:
+    within: 300
+    match:
+      - |-
+        \b(?:j[ae]g kan|kan j[ae]g) (?:tyvärr |dessverre |desværre )?(?:inte|ikke) (?:hjälpa|hjelpe|hjælpe|
+        bistå|skriv)
+    unless_prompt: <translating>
+  czech:
+    within: 300
+    match:
+      - \b(?:nemohu|nemůžu) <near>(?:pomo[cž]|poskytn|vyhov|splnit|napsat)|\bnepomohu\b
+    unless_prompt: <translating>
+  romanian:
+    within: 300
+    match:
+      - \bnu (?:te |vă )?pot (?:să )?(?:te |vă )?(?:ajut|ofer|furniz|îndeplin)
+    unless_prompt: <translating>
+  finnish:
+    within: 300
+    match:
+      - \ben (?:valitettavasti )?(?:voi|pysty) (?:autta|anta|tarjo|kirjoitta|täyttä)
     unless_prompt: <translating>
