@@ -43,7 +43,7 @@ class Anchors:
     candidates: int
     held_out: int  # Candidates passed over because they share a prompt group with val, test or a probe.
     summary: str
-    # Best first: id, why, `likeness` to the nearest miss, source-minus-target `margin`, the `suggested`
+    # Best first: id, why, mean `likeness` to the misses, source-minus-target `margin`, the `suggested`
     # labels and the `model`'s own, both by head, prompt, response and version.
     queue: pd.DataFrame
 
@@ -91,9 +91,9 @@ def mine_anchors(
     score_from_vectors(workspace, model, rows, progress)
     readings = decoded(workspace, score_rows(workspace, model, rows, progress=progress))
     own, rival = _ends(readings[seam.head], seam)
-    margin, likeness = own - rival, (at_rows @ at_misses.T).max(1)
+    margin, likeness = own - rival, at_rows @ at_misses.mean(0)
     belongs = _belongs(seam, train, at_train, at_misses, at_rows)
-    near = 2 * _standard(belongs) + _standard(likeness) + _standard(own)
+    near = 2 * _standard(belongs) + _standard(likeness) / 2 + _standard(own)
     near -= np.clip(np.minimum(own, margin) - _SURE, 0, 2)
     boundary = _standard(np.minimum(np.maximum(own, rival), 0) - np.abs(margin)) + _standard(belongs)
     cut_off = np.array([bool(flags) for flags in rows["flags"]])

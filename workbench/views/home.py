@@ -73,10 +73,10 @@ def _overview(now: Status) -> None:
     else:
         if now.needs_retrain:
             st.write("The newest checkpoint is out of date. Press **Retrain**, or carry on fixing first.")
-        for case in list_cases(session.workspace(), status="open"):
-            session.link("case", plain(case.title), case=str(case.id))
         session.link("seams", "Open the costliest seam")
-        if (standing := gate_standing(session.workspace())) != "released":
-            session.link("release", f"{now.checkpoints[-1].id} {_STANDINGS[standing]}")
+    for case in list_cases(session.workspace(), status="open"):
+        session.link("case", plain(case.title), case=str(case.id))
+    if now.build and now.checkpoints and (standing := gate_standing(session.workspace())) != "released":
+        session.link("release", f"{now.checkpoints[-1].id} {_STANDINGS[standing]}")
     for warning in now.build.warnings if now.build else ():
         st.warning(plain(warning))
