@@ -193,7 +193,7 @@ def _phrases(texts: list[str], misses: list[str], pull: np.ndarray) -> pd.DataFr
     # Counting a phrase in every training row is the slow part, so a sample weeds out the common ones.
     sample = texts[:: max(1, len(texts) // 200)]
     excess = {
-        phrase: weight - sum(phrase in text for text in sample) / len(sample) + 0.01 * len(phrase.split())
+        phrase: weight - sum(phrase in text for text in sample) / len(sample) + 0.03 * len(phrase.split())
         for phrase, weight in list(shared.items())[:_PHRASE_CANDIDATES]
     }
     lines = []
@@ -201,4 +201,4 @@ def _phrases(texts: list[str], misses: list[str], pull: np.ndarray) -> pd.DataFr
         has = containing(texts, phrase)
         lines.append((phrase, int(has.sum()), pull[has].sum(), int(containing(misses, phrase).sum())))
     found = _by_excess(pd.DataFrame(lines, columns=["phrase", "rows", "pull", "misses"]), len(texts))
-    return found[found["pull"] > 2 * found["share"]].reset_index(drop=True)
+    return found[found["pull"] > 3 * found["share"]].reset_index(drop=True)

@@ -65,9 +65,7 @@ def read_concept(
         return inconclusive(f"None of the `concepts` of {label} is a single token.")
     having, lacking = _controls(workspace, row, key, spec.stream)
     if min(len(having), len(lacking)) < _LEAST_CONTROLS:
-        return inconclusive(
-            f"It takes {_LEAST_CONTROLS} training rows with {label} and {_LEAST_CONTROLS} without as controls."
-        )
+        return inconclusive(f"It takes {_LEAST_CONTROLS} training rows with {label}, and as many without.")
     masses = []
     for done, each in enumerate([row, *having, *lacking]):
         progress("Reading control rows", done, 1 + len(having) + len(lacking))

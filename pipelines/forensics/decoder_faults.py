@@ -38,7 +38,7 @@ def decoder_faults(val: Scored, decoder: Decoder, seam: Seam, misses: list[int])
         ]
         if not harmful or pair in row_seams(gold[row], raw.fired[row], raw.rank[row]):
             continue
-        step, at = harmful[-1]
+        step, at = harmful[0]  # A later step acts on what this one has done.
         if (step, at) not in fixes:
             fixes[step, at] = _fix(val, decoder, seam.head, step, at)
         name = {
@@ -48,7 +48,7 @@ def decoder_faults(val: Scored, decoder: Decoder, seam: Seam, misses: list[int])
         }.get(step, f"the rule {step}")
         evidence = (
             f"The head's own output is not on this seam: it gives {head.labels[at]} "
-            f"{raw.probabilities[row, at]:.2f}, and {name} {'drops' if ends[at] > 0 else 'brings in'} that label."
+            f"{raw.probabilities[row, at]:.2f}, and {name} {'drops' if ends[at] > 0 else 'favours'} it."
         )
         faults[row] = DecoderFault(evidence, fixes[step, at])
     return faults

@@ -30,8 +30,10 @@ Place = Literal["train", "val", "decoder"]
 _FEW_ROWS, _FEW_OF_MEDIAN = 12, 0.2  # A label with fewer training rows than either lacks support.
 # A row's lean runs from 0, typical of the target's side, to 1, typical of the source's.
 _MENDED_GAIN, _MENDED_LEAN = 0.15, 0.45
-_WRONG_LEAN, _WRONG_LEAN_ONE_END = 0.2, 0.05
-_SURE = 0.15  # The checkpoint's probability for the val label, below which it disagrees outright.
+_WRONG_LEAN = 0.2
+# The checkpoint's probability for the val label, below which it disagrees outright. A seam with `(none)`
+# lacks the evidence of a rival label, and needs more of this.
+_SURE, _SURE_ONE_END = 0.15, 0.01
 _BOTH = 0.6
 _EXPLAINS = 0.3  # A definite cause names the seam from this share of its rows; a gap is what remains.
 _ANCHORS = Fix("anchors", "Mine a few anchors for this seam, review them, and retrain.", retrain=True)
@@ -105,7 +107,7 @@ def diagnose(
     causes = Counter((row.failure, row.where) for row in rows)
     definite = [cause for cause, _ in causes.most_common() if cause[0] != "support gap"]
     failure, where = causes.most_common(1)[0][0]
-    if definite and causes[definite[0]] >= _EXPLAINS * len(rows) and not examiner.scarce:
+    if definite and causes[definite[0]] >= max(2, _EXPLAINS * len(rows)) and not examiner.scarce:
         failure, where = definite[0]
     own = [row for row in rows if (row.failure, row.where) == (failure, where)]
     commonest = Counter(row.fix.summary for row in own).most_common(1)[0][0]
@@ -151,12 +153,15 @@ class _Examiner:
         self.decoder = decoder_faults(val, load_decoder(workspace), seam, misses)
         self.flags = list_rows(workspace, ids=list(val.rows["id"][misses])).set_index("id")["flags"]
 
+        labels = workspace.schema.head(seam.head).labels
+        self.by_rule = any(labels[name].rule for name in seam[1:] if name != NONE)
         self.support = (train.gold == 1).sum(0)
-        few = max(_FEW_ROWS, _FEW_OF_MEDIAN * np.median(self.support[self.support > 0]))
+        self.median = np.median(self.support[self.support > 0])
+        few = max(_FEW_ROWS, _FEW_OF_MEDIAN * self.median)
         self.scarce = self.signs[0] > 0 and self.support[self.columns[0]] < few
 
         opinion = training_opinion(workspace, train, progress)
-        self.suspects: Suspects = find_suspects(train, opinion.likeness, self.ends, self.head.single)
+        self.suspects: Suspects = find_suspects(train, opinion, self.ends, self.head.single)
         self.suspect_rows = train.rows.loc[self.suspects.at, ["id", "tranche"]].assign(
             lean=self._lean(opinion.likeness[self.suspects.at]).astype(float)
         )
@@ -174,9 +179,7 @@ class _Examiner:
         """What bears on the seam as a whole."""
         counts = " and ".join(f"{self.support[at]:,} of {self.head.labels[at]}" for at in self.columns)
         if failure == "support gap":
-            return [
-                f"The training rows number {counts}; the median label has {np.median(self.support):,.0f}."
-            ]
+            return [f"The training rows number {counts}; the median label has {self.median:,.0f}."]
         if where != "train":
             return []
         label, count = self.head.labels[self.columns[0]], len(self.suspects.at)
@@ -206,32 +209,36 @@ class _Examiner:
 
         before, after = self._lean(self.before[at]), self._lean(self.after[at])
         rates = ", ".join(f"{names[each]} {self.after[at, each].clip(0, 1):.2f}" for each in self.columns)
-        if after - before >= _MENDED_GAIN and after >= _MENDED_LEAN:
+        if after - before >= _MENDED_GAIN and after >= _MENDED_LEAN and not self.by_rule:
             evidence = (
-                f"With the {len(self.suspects.at):,} suspect training labels corrected, the second opinion on this "
-                f"row moves from {before:.2f} to {after:.2f} (1 agrees with its label, 0 with the checkpoint)."
+                f"With the {len(self.suspects.at):,} suspect training labels corrected, the second opinion "
+                f"moves from {before:.2f} to {after:.2f} (0 sides with the checkpoint, 1 with the label)."
             )
             return "mixed row" if self.suspects.mixed else "label bug", "train", evidence, self.training_fix
-        if self.scarce:
-            evidence = f"Only {self.support[self.columns[0]]} training rows have {self.seam.source}."
-            return "support gap", "train", evidence, _ANCHORS
+        if self.scarce or self.by_rule:
+            few = f"Only {self.support[self.columns[0]]} training rows have {self.seam.source}."
+            return (
+                "support gap",
+                "train",
+                few if self.scarce else "A rule set its label from the text.",
+                _ANCHORS,
+            )
 
         source, target = ([f"{self.seam.head}/{name}"] * (name != NONE) for name in self.seam[1:])
         if target and not self.head.single and self._is_both(at):
-            evidence = (
-                f"The second opinion reads {self.seam.target} here as well as its own labels ({rates})."
-            )
+            evidence = f"The second opinion reads {self.seam.target} here beside its own labels ({rates})."
             return "mixed row", "val", evidence, edit_fix(self.workspace, [Decision(id, add=target)], "val")
-        belief = np.where(self.signs > 0, self.chances[at, self.columns], 1 - self.chances[at, self.columns])
-        if after <= (_WRONG_LEAN if len(self.ends) == 2 else _WRONG_LEAN_ONE_END) and belief[0] < _SURE:
+        chance = self.chances[at, self.columns[0]]
+        belief, one_end = chance if source else 1 - chance, len(self.ends) == 1
+        if after <= _WRONG_LEAN * (not one_end) and belief < (_SURE_ONE_END if one_end else _SURE):
             evidence = (
-                f"Two models that never saw its label disagree with it: the checkpoint gives {names[self.columns[0]]} "
-                f"{self.chances[at, self.columns[0]]:.2f}, and the second opinion reads {rates}."
+                f"Two models that never saw its label disagree with it: the checkpoint gives "
+                f"{names[self.columns[0]]} {chance:.2f}, and the second opinion reads {rates}."
             )
             decision = Decision(id, add=target, drop=[] if self.head.single else source)
             return "label bug", "val", evidence, edit_fix(self.workspace, [decision], "val")
         evidence = (
-            f"No label fault explains it: the second opinion reads {rates}. The boundary lacks rows like it."
+            f"No label fault explains it (the second opinion reads {rates}): training lacks rows like it."
         )
         return "support gap", "train", evidence, _ANCHORS
 

@@ -67,7 +67,14 @@ def row_seam(
     heads.sort(key=lambda name: schema.head(name).top_key is None)
     scored = score_rows(workspace, checkpoint, pd.DataFrame([row]))
     readings = scored.read(load_decoder(workspace))
-    lines, misses = outcomes(scored, {name: readings[name] for name in heads})
+    # Where a rule sets the label, the row's wording has nothing to explain.
+    ruled = [
+        name for each in heads for name, label in schema.head(each).labels.items() if label.rule and not head
+    ]
+    lines, misses = (
+        each[~each["source"].isin(ruled) & ~each["target"].isin(ruled)]
+        for each in outcomes(scored, {name: readings[name] for name in heads})
+    )
     if len(misses):
         return Seam(*misses.loc[misses["loss"].idxmax(), list(Seam._fields)])
     reading = readings[heads[0]]

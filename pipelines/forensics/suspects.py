@@ -7,10 +7,15 @@ import numpy as np
 from ledger.curation import Decision, list_tranches
 from ledger.workspace import Workspace
 from pipelines.forensics.fixes import Fix, edit_fix
+from pipelines.forensics.opinion import Opinion
 from pipelines.forensics.sides import TrainingSet
 
-_DOUBTED = 0.75  # How far a row must lean against its label, from 0 to 1.
-_DOUBTED_IN_TRANCHE = 0.35  # The same, in a tranche whose rows mostly do.
+# How far a row leans against its label: at 1 it reads as the other side as much as that side's own rows do.
+_PLAINLY, _DOUBTED = 1.0, 0.75
+_PLAINLY_IN_TRANCHE, _DOUBTED_IN_TRANCHE = 0.6, 0.35  # Less will do where most of a tranche leans.
+# Right labels draw doubt too, the more so the harder a label is to learn. These shares of a label's rows lie
+# above what the starter corpus gives: for rows that share one rival label, and for any rows.
+_CHANCE_WITH_RIVAL, _CHANCE = 0.3, 0.35
 _SUPPORTED = 0.3  # The likeness from which a row's own label is believed.
 _LEAST_GUILTY = 5
 _REVERT_SHARE = 0.7
@@ -31,39 +36,69 @@ def go_together(train: TrainingSet, first: int, second: int) -> bool:
     return bool((one & other).sum() >= max(_TOGETHER_ROWS, _TOGETHER_SHARE * min(one.sum(), other.sum())))
 
 
-def find_suspects(train: TrainingSet, likeness: np.ndarray, ends: dict[int, int], single: bool) -> Suspects:
-    """Rows that read as the source and lack it. With no source, rows that have the target and do not read as it."""
+def find_suspects(train: TrainingSet, opinion: Opinion, ends: dict[int, int], single: bool) -> Suspects:
+    """Rows that read as the source and lack it; with no source, those that have the target unduly.
+
+    They count only as a pattern: most of one tranche, or more rows than chance gives.
+    """
     label, sign = max(ends.items(), key=lambda end: end[1])
+    likeness, rival = opinion.likeness, next((each for each in ends if each != label), None)
     against = train.gold[:, label] == (sign < 0)
     lean = np.where(against, likeness[:, label] if sign > 0 else 1 - likeness[:, label], 0)
-    chosen, tranches, guilty = lean >= _DOUBTED, train.rows["tranche"].to_numpy(), None
-    if chosen.any():
-        names, counts = np.unique(tranches[chosen], return_counts=True)
-        for name in names[np.argsort(-counts, kind="stable")][:5]:
-            inside = (tranches == name) & against
-            doubted = inside & (lean >= _DOUBTED_IN_TRANCHE)
-            if (chosen & inside).sum() >= _LEAST_GUILTY and 2 * doubted.sum() > inside.sum():
-                chosen, guilty = doubted, int(name)
-                break
+    tranche, chosen = _in_one_tranche(train, lean, against)
+    if tranche is None:
+        contrast = min(1, opinion.one[label] - opinion.zero[label])
+        chosen = _beyond_chance(train, lean, label, rival, contrast)
+    if single and rival is not None:
+        chosen &= train.gold[:, rival] == 1
 
     gold, at = train.gold.copy(), chosen.nonzero()[0]
+    others = np.arange(gold.shape[1]) != label
     if single:
-        rival = next((each for each in ends if each != label), None)
-        at = at if rival is None else at[gold[at, rival] == 1]
         gold[at] = 0
-        best = np.where(np.arange(gold.shape[1]) == label, -np.inf, likeness[at]).argmax(1)
-        gold[at, label if sign > 0 else best] = 1
+        gold[at, label if sign > 0 else np.where(others, likeness[at], -np.inf).argmax(1)] = 1
+    elif sign < 0:
+        gold[at, label] = 0
     else:
-        gold[at, label] = sign > 0
-        for other in range(gold.shape[1]) if sign > 0 else ():
-            unlike = likeness[at, other] < _SUPPORTED
-            if other in ends and other != label:
-                unlike |= not go_together(train, label, other)
-            elif other == label or go_together(train, label, other):
-                continue
-            gold[at[unlike & (gold[at, other] == 1)], other] = 0
-    keeps = (gold[at] >= train.gold[at]).all(1, where=train.gold[at] == 1) & (train.gold[at] == 1).any(1)
-    return Suspects(at, gold, bool(2 * keeps.sum() > len(at)), guilty)
+        apart = np.array([not go_together(train, label, each) for each in range(gold.shape[1])]) & others
+        unlike = (gold[at] == 1) & (likeness[at] < _SUPPORTED)
+        # A label goes if none of the row's labels holds up. The target goes on less.
+        dropped = unlike & (unlike.sum(1) == (gold[at] == 1).sum(1))[:, None] & apart
+        if rival is not None:
+            dropped[:, rival] = unlike[:, rival] | (apart[rival] & (gold[at, rival] == 1))
+        gold[at] = np.where(dropped, 0, gold[at])
+        gold[at, label] = 1
+    had = train.gold[at] == 1
+    keeps = had.any(1) & ~(had & (gold[at] == 0)).any(1)
+    return Suspects(at, gold, bool(2 * keeps.sum() > len(at)), tranche)
+
+
+def _in_one_tranche(
+    train: TrainingSet, lean: np.ndarray, against: np.ndarray
+) -> tuple[int | None, np.ndarray]:
+    tranches = train.rows["tranche"].to_numpy()
+    names, counts = np.unique(tranches[lean >= _PLAINLY_IN_TRANCHE], return_counts=True)
+    for at in np.argsort(-counts, kind="stable")[: int((counts >= _LEAST_GUILTY).sum())]:
+        inside = (tranches == names[at]) & against
+        doubted = inside & (lean >= _DOUBTED_IN_TRANCHE)
+        if 2 * doubted.sum() > inside.sum():
+            return int(names[at]), doubted
+    return None, np.zeros_like(against)
+
+
+def _beyond_chance(
+    train: TrainingSet, lean: np.ndarray, label: int, rival: int | None, contrast: float
+) -> np.ndarray:
+    has, plain = train.gold == 1, lean >= _PLAINLY
+    support = has[:, label].sum()
+    rivals = [
+        each for each in range(has.shape[1]) if rival in (None, each) and not go_together(train, label, each)
+    ]
+    counts = (has[:, rivals] & plain[:, None]).sum(0)
+    if rivals and counts.max() >= max(_LEAST_GUILTY, _CHANCE_WITH_RIVAL * (1 - contrast) ** 2 * support):
+        return (lean >= _DOUBTED) & has[:, rivals[counts.argmax()]]
+    plain &= True if rival is None else has[:, rival]
+    return plain & (plain.sum() >= max(_LEAST_GUILTY, _CHANCE * support))
 
 
 def training_fix(workspace: Workspace, train: TrainingSet, suspects: Suspects) -> Fix:
@@ -79,6 +114,7 @@ def training_fix(workspace: Workspace, train: TrainingSet, suspects: Suspects) -
     if fix.applies and suspects.tranche and not suspects.mixed:
         tranche = list_tranches(workspace).set_index("id").loc[suspects.tranche]
         if not tranche["reverted"] and len(decisions) >= _REVERT_SHARE * tranche["rows"]:
-            summary = f"Revert tranche {suspects.tranche}: {len(decisions):,} of its {tranche['rows']:,} rows are suspect."
+            share = f"{len(decisions):,} of its {tranche['rows']:,} rows"
+            summary = f"Revert tranche {suspects.tranche}: {share} are suspect."
             return Fix("revert", summary, retrain=True, tranche=suspects.tranche)
     return fix

@@ -52,7 +52,7 @@ def row_vectors(
 
 
 def standardised(train: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Both at unit length, on the training set's scale: a few large coordinates would decide a plain cosine."""
+    """Both at unit length, on the training set's scale: a few large coordinates rule a plain cosine."""
     centre = train.mean(0)
     first, second = train - centre, others - centre
     spread = np.sqrt(np.einsum("ij,ij->j", first, first) / len(first)).clip(0.02)

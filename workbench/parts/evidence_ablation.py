@@ -59,8 +59,9 @@ def coloured(found: Ablation) -> str:
     for field, text in found.texts.items():
         marks = [(*found.unread[field], _UNREAD, "Not read: past the token limit.")]
         for each in leaves[leaves["field"] == field].itertuples():
-            colour = f"background:rgba({_PULLS if each.change > 0 else _HOLDS},{0.6 * abs(each.change) / scale:.2f});"
-            style = colour + _FLIPS * (each.flips or each.crosses)
+            strength = 0.6 * abs(each.change) / scale
+            style = f"background:rgba({_PULLS if each.change > 0 else _HOLDS},{strength:.2f});"
+            style += _FLIPS * (each.flips or each.crosses)
             marks.append(
                 (each.start, each.end, style, f"Without this: {each.change:+.2f}, bank {each.bank}.")
             )
@@ -71,9 +72,8 @@ def coloured(found: Ablation) -> str:
             over = [mark for mark in marks if mark[0] <= start and end <= mark[1]]
             style, title = "".join(mark[2] for mark in over), " ".join(mark[3] for mark in over)
             pieces.append(f'<span style="{style}" title="{escaped(title)}">{escaped(text[start:end])}</span>')
-        blocks.append(
-            f'<div class="row-part row-{field}"><small>{field}</small><div dir="auto">{"".join(pieces)}</div></div>'
-        )
+        body = f'<div dir="auto">{"".join(pieces)}</div>'
+        blocks.append(f'<div class="row-part row-{field}"><small>{field}</small>{body}</div>')
     return "".join(blocks)
 
 
@@ -87,12 +87,14 @@ def _legend(seam: Seam) -> str:
         "smallest flip": _SMALLEST,
         "not read": _UNREAD,
     }
-    return f"""<small>{" · ".join(f'<span style="{style}">{escaped(name)}</span>' for name, style in styles.items())}</small>"""
+    keys = (f'<span style="{style}">{escaped(name)}</span>' for name, style in styles.items())
+    return f"<small>{' · '.join(keys)}</small>"
 
 
 def _reading(title: str, read: WhatIf) -> str:
     side = "on the source's side" if read.on_source_side else "not on the source's side"
-    return f"<p><small>{title}</small> {chips(read.labels or [read.bank])} <small>margin {read.margin:+.2f}, {side}</small></p>"
+    labels = chips(read.labels or [read.bank])
+    return f"<p><small>{title}</small> {labels} <small>margin {read.margin:+.2f}, {side}</small></p>"
 
 
 def _what_if(found: Ablation, options: dict[str, Any]) -> None:

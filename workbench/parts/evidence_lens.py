@@ -13,12 +13,12 @@ from workbench.parts.evidence_common import asked, pick_miss, show_table
 from workbench.parts.row_card import row_texts
 from workbench.parts.text import plain
 
-_MODES = "`prefix_mask` shows the encoder the text up to a place, and one mask. `in_place` leaves the rest visible."
+_MODES = "`prefix_mask`: the text up to a place, and one mask. `in_place`: the rest stays visible."
 
 
 @session.plain_errors()
 def lens_panel(seam: Seam, checkpoint: Checkpoint, miss_ids: list[str]) -> None:
-    """The tokens that the tuned and the base encoder expect along a miss, and whether its concept is there."""
+    """What the tuned and the base encoder expect along a miss, and whether its concept is there."""
     workspace = session.workspace()
     if (row := pick_miss(seam, miss_ids)) is None:
         return

@@ -1,0 +1,1 @@
+from tests.faulty import faulty  # noqa: F401
