@@ -74,12 +74,15 @@ def labelled_rows(workspace: Workspace, name: str, key: str) -> pd.DataFrame:
     return rows.assign(thought=None, group_id=rows["prompt"])
 
 
-def tfidf(texts: Sequence[str], labels: np.ndarray, unseen: Sequence[str]) -> np.ndarray:
+def tfidf(
+    texts: Sequence[str], labels: np.ndarray, unseen: Sequence[str], balanced: bool = False
+) -> np.ndarray:
     """The probabilities that TF-IDF of words and word pairs with logistic regression gives."""
     if len(set(labels)) < 2:
         return np.full(len(unseen), float(labels[0]))
     model = make_pipeline(
-        TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LogisticRegression(C=30, max_iter=1000)
+        TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
+        LogisticRegression(C=30, max_iter=1000, class_weight="balanced" if balanced else None),
     )
     return model.fit(texts, labels).predict_proba(unseen)[:, 1]
 

@@ -6,6 +6,7 @@ Everywhere outside this module a label is named by its key, `head/label`.
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, Self
 
@@ -96,6 +97,16 @@ class Schema(Settings):
         """The keys of the assignable labels of one head or all, in file order."""
         names = [head] if head else list(self.heads)
         return [f"{name}/{label}" for name in names for label in self.head(name).assignable]
+
+    def closed(self, head: str, yes: Iterable[str]) -> dict[str, bool]:
+        """A head's labels by key, given the full list of those that are yes.
+
+        A list that names no rule label says nothing about those, so their rules keep deciding them.
+        """
+        chosen, about = set(yes), self.head(head)
+        ruled = {f"{head}/{name}" for name, label in about.labels.items() if label.rule}
+        spared = ruled if about.kind == "multi" and not ruled & chosen else ()
+        return {key: key in chosen for key in self.label_keys(head) if key not in spared}
 
     def resolve(self, name: str, head: str | None = None) -> str:
         """The key for `label` or `head/label`, in any letter case."""

@@ -62,10 +62,10 @@ def make_encoder(folder, unused_slots=8):
     return folder
 
 
-def use_encoder(workspace, encoder):
+def use_encoder(workspace, encoder, **training):
     """Make the tiny encoder what `train` uses in this workspace."""
     model = {"name": str(encoder), "max_length": 48, "tuned_layers": 1}
-    write_yaml(workspace.config_path, {"model": model, "training": TRAINING})
+    write_yaml(workspace.config_path, {"model": model, "training": TRAINING | training})
 
 
 def add_rows(workspace, rows, pool="rows", promote=True):

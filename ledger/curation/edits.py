@@ -158,10 +158,7 @@ def _values(schema: Schema, decision: Decision) -> dict[str, bool | None]:
         chosen = {schema.resolve(label, head_name) for label in _each(labels)}
         if head.kind == "single" and len(chosen) != 1:
             raise SeamsError(f"Head '{head_name}' takes exactly one label.")
-        # A list that names no rule label says nothing about those, so the rules keep deciding them.
-        ruled = {f"{head_name}/{label}" for label in head.assignable if head.labels[label].rule}
-        spared = ruled if head.kind == "multi" and not ruled & chosen else ()
-        closed |= {key: False for key in schema.label_keys(head_name) if key not in spared}
+        closed |= schema.closed(head_name, chosen)
         named += [(key, True) for key in chosen]
     named += [(schema.resolve(label), True) for label in _each(decision.add)]
     named += [(schema.resolve(label), False) for label in _each(decision.drop)]

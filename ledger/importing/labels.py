@@ -1,7 +1,7 @@
 """From what a file says about a row to labels that are yes, no or unknown."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from ledger.errors import SeamsError
@@ -58,10 +58,7 @@ class LabelReader:
     def with_yes(self, key: str) -> Labels:
         """One label as yes, which in a single head makes the others no."""
         head = split_key(key)[0]
-        return self.closed(head, [key]) if self.schema.heads[head].kind == "single" else {key: True}
-
-    def closed(self, head: str, yes: Iterable[str]) -> Labels:
-        return dict.fromkeys(self.keys[head], False) | dict.fromkeys(yes, True)
+        return self.schema.closed(head, [key]) if self.schema.heads[head].kind == "single" else {key: True}
 
     def read(self, field: str, value: Any) -> Labels:
         """A cell of the column for a head, or of a yes-or-no column for one `head/label`."""
@@ -103,7 +100,7 @@ class LabelReader:
             if len(set(yes)) > 1:
                 raise BadRow(f"{head} takes one label, but has {', '.join(names)}")
             complete &= bool(yes)
-        return labels | self.closed(head, yes) if complete else labels | dict.fromkeys(yes, True)
+        return labels | self.schema.closed(head, yes) if complete else labels | dict.fromkeys(yes, True)
 
     def _yes_or_no(self, key: str, value: Any) -> Labels:
         if is_blank(value) or (word := plain_value(value)) in _NO_VALUE:
@@ -114,7 +111,7 @@ class LabelReader:
         if _YES_NO[word]:
             return self.with_yes(key)
         if self.schema.heads[head].kind == "single" and len(self.keys[head]) == 2:
-            return self.closed(head, set(self.keys[head]) - {key})
+            return self.schema.closed(head, set(self.keys[head]) - {key})
         return {key: False}
 
     def _find(self, name: str, head: str | None = None) -> str | None:

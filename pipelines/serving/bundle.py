@@ -19,11 +19,14 @@ _OPENING = '''"""A classifier exported by Seam Workbench. It needs torch, transf
 Load it with `AutoModel.from_pretrained(path, trust_remote_code=True)`, and call `predict`, at the end.
 """
 '''
+_CLOSING = """# A known config class lets `AutoTokenizer` read this folder without asking whether to run its code.
+AutoConfig.register(SeamConfig.model_type, SeamConfig, exist_ok=True)
+"""
 
 
 def modeling_source() -> str:
     """The modules' own text, less their imports of each other."""
-    imports: dict[str, None] = {}
+    imports: dict[str, None] = {"from transformers import AutoConfig": None}
     bodies = []
     for module in MODULES:
         spec = find_spec(module)
@@ -34,6 +37,5 @@ def modeling_source() -> str:
         imports |= {ast.unparse(node): None for node in found if getattr(node, "module", None) not in MODULES}
         body = "\n".join(source.split("\n")[found[-1].end_lineno :]).strip()
         bodies.append(f"# --- {(ast.get_docstring(tree) or '').splitlines()[0]}\n\n{body}\n")
-    return "\n".join(
-        [_OPENING, *sorted(imports, key=lambda line: (line[0] != "i", line)), "\n"]
-    ) + "\n\n".join(bodies)
+    heading = "\n".join([_OPENING, *sorted(imports, key=lambda line: (line[0] != "i", line)), ""])
+    return "\n\n".join([heading, *bodies, _CLOSING])

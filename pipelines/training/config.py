@@ -32,8 +32,7 @@ class TrainingOptions(Settings):
     optim: Literal["adamw_torch", "adamw_torch_fused", "adamw_bnb_8bit"] = "adamw_torch_fused"
     weight_decay: float = Field(0.01, ge=0)
     max_grad_norm: float = Field(1.0, gt=0)
-    token_dropout: float = Field(0.0, ge=0, lt=1)
-    head_l2: float | None = Field(0.3, gt=0)
+    head_l2: float = Field(0.02, gt=0)
     replay_rows: int | None = Field(None, ge=0)
     torch_compile: bool = False
     bf16: bool | None = None  # None: where the hardware has it.

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 import torch
 
+from ledger.progress import Progress, silent
 from pipelines.model.loading import Classifier
 from pipelines.model.modeling import SeamClassifier
 from pipelines.model.packed import precision, token_batches
 from pipelines.model.streams import encode_stream
 from pipelines.training.frozen import FrozenLayers
-
-_KEPT_OPENING = 0.25  # Token dropout spares this share of a sequence: a refusal can hang on one word there.
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,9 @@ class Examples:
     def sequences(self) -> list[tuple[int, ...]]:
         return [ids for stream in self.streams.values() for ids in stream]
 
+    def first(self, count: int) -> "Examples":
+        return Examples({name: ids[:count] for name, ids in self.streams.items()}, self.targets[:count])
+
     def parts(self, indices: Sequence[int], max_tokens: int) -> list[list[int]]:
         """`indices` in groups small enough to run at once."""
         lengths = [sum(len(stream[index]) for stream in self.streams.values()) for index in indices]
@@ -47,7 +49,7 @@ class Examples:
         return [[indices[at] for at in batch] for batch in token_batches(lengths, max_tokens)]
 
     def pooled(
-        self, model: SeamClassifier, frozen: FrozenLayers, indices: Sequence[int], token_dropout: float = 0.0
+        self, model: SeamClassifier, frozen: FrozenLayers, indices: Sequence[int]
     ) -> dict[str, torch.Tensor]:
         """By stream, the pooled vectors of these rows, from one pass through the tuned layers."""
         slots: dict[tuple[int, ...], int] = {}
@@ -56,24 +58,19 @@ class Examples:
             for name, stream in self.streams.items()
         }
         states, lengths = frozen.states(list(slots)), list(map(len, slots))
-        if token_dropout:
-            kept = [_kept_tokens(length, token_dropout) for length in lengths]
-            states, lengths = states[torch.cat(kept).to(states.device)], [int(mask.sum()) for mask in kept]
         with precision(model.device, frozen.bf16):
             vectors = model.pool(states, lengths, start=frozen.depth)
         return {name: vectors[positions] for name, positions in order.items()}
 
     @torch.no_grad()
-    def all_pooled(self, model: SeamClassifier, frozen: FrozenLayers) -> dict[str, torch.Tensor]:
+    def all_pooled(
+        self, model: SeamClassifier, frozen: FrozenLayers, progress: Progress = silent
+    ) -> dict[str, torch.Tensor]:
         width = model.encoder.config.hidden_size
         result = {name: torch.zeros(len(self), width, device=model.device) for name in self.streams}
-        for part in self.parts(range(len(self)), 2048) if len(self) else ():
+        parts = self.parts(range(len(self)), 2048) if len(self) else []
+        for done, part in enumerate(parts):
+            progress("Fitting the heads", done, len(parts))
             for name, vectors in self.pooled(model, frozen, part).items():
                 result[name][part] = vectors
         return result
-
-
-def _kept_tokens(length: int, dropout: float) -> torch.Tensor:
-    kept = torch.rand(length) >= dropout
-    kept[: max(8, int(length * _KEPT_OPENING))] = True
-    return kept

@@ -10,9 +10,16 @@ from pipelines.training.loss import weighted_loss
 
 
 def fit_heads(
-    model: SeamClassifier, pooled: Mapping[str, torch.Tensor], targets: np.ndarray, l2: float
+    model: SeamClassifier,
+    pooled: Mapping[str, torch.Tensor],
+    targets: np.ndarray,
+    l2: float,
+    scale: float = 1.0,
 ) -> None:
-    """Set every head to the minimum of the training loss plus `l2` times its squared, standardised weights."""
+    """Set every head to the minimum of the training loss plus `l2` times its squared, standardised weights.
+
+    The weights are then multiplied by `scale`, which leaves the logits of the average row as they are.
+    """
     heads = list(model.layout.heads.values())
     gold = torch.from_numpy(targets).to(model.device)
     centres = {name: vectors.mean(0) for name, vectors in pooled.items()}
@@ -41,5 +48,12 @@ def fit_heads(
     optimizer.step(objective)
     with torch.no_grad():
         for linear, head, weight, bias in zip(model.heads, heads, weights, biases, strict=True):
-            linear.weight.copy_(weight / spreads[head.stream])
+            linear.weight.copy_(scale * weight / spreads[head.stream])
             linear.bias.copy_(bias - linear.weight @ centres[head.stream])
+
+
+@torch.no_grad()
+def shift_heads(model: SeamClassifier, centres: Mapping[str, torch.Tensor], sign: int) -> None:
+    """Change the biases so that the heads give the same logits for inputs less `sign` times the centre."""
+    for linear, head in zip(model.heads, model.layout.heads.values(), strict=True):
+        linear.bias += sign * (linear.weight @ centres[head.stream])

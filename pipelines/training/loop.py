@@ -16,10 +16,16 @@ from pipelines.model.modeling import SeamClassifier
 from pipelines.training.config import TrainingOptions
 from pipelines.training.examples import Examples
 from pipelines.training.frozen import FrozenLayers
+from pipelines.training.heads import fit_heads, shift_heads
 from pipelines.training.loss import weighted_loss
 from pipelines.training.optimizer import make_optimizer, schedule
+from pipelines.training.plan import Plan
 
 _CURVE_POINTS = 200
+_CENTRE_ROWS = 32
+_CENTRE_PACE = 0.1  # How fast the centre follows the batches' means while new heads settle.
+_FEWEST_FOR_MEAN = 8
+_HEAD_SCALE = 0.3  # Fitted heads are shrunk before tuning: at full size they magnify every step's noise.
 
 
 @dataclass
@@ -31,6 +37,8 @@ class Trainer:
     train: Examples
     val: Examples
     options: TrainingOptions
+    plan: Plan
+    fit: bool  # Whether the heads are fitted afresh before the first step.
     state_file: Path  # Where the run is saved now and then, and resumed from.
     log: Callable[[dict[str, Any]], None] = lambda values: None
     losses: list[float] = field(default_factory=list)  # One for each finished step.
@@ -40,12 +48,14 @@ class Trainer:
     def __post_init__(self) -> None:
         self.tuned = {name: weight for name, weight in self.model.named_parameters() if weight.requires_grad}
         self.optimizer = make_optimizer(self.model, self.options)
+        self.centres: dict[str, torch.Tensor] = {}
 
-    def run(
-        self, epochs: Sequence[Sequence[Sequence[int]]], pace: float, progress: Progress = silent
-    ) -> None:
-        """Go through each epoch's batches of row indices, at `pace` times the configured learning rates."""
+    def run(self, progress: Progress = silent) -> None:
+        """Go through the plan's epochs, from wherever `resume` left off."""
+        epochs, pace = self.plan.epochs, self.plan.pace
         steps = sum(map(len, epochs))
+        if not self.losses:
+            self._prepare_heads(progress)
         saved, step = time.monotonic(), 0
         for number, batches in enumerate(epochs, 1):
             for batch in batches:
@@ -61,6 +71,32 @@ class Trainer:
                 self.evaluate(float(np.mean(self.losses[step - len(batches) : step])))
         if not epochs:
             self.evaluate(None)
+        shift_heads(self.model, self.centres, -1)
+
+    def _prepare_heads(self, progress: Progress) -> None:
+        sample = self.train if self.fit else self.train.first(_CENTRE_ROWS)
+        pooled = sample.all_pooled(self.model, self.frozen, progress if self.fit else silent)
+        if self.fit:
+            scale = _HEAD_SCALE if self.plan.epochs else 1.0
+            fit_heads(self.model, pooled, sample.targets, self.options.head_l2, scale)
+        self.centres = {name: vectors.mean(0) for name, vectors in pooled.items()}
+        shift_heads(self.model, self.centres, 1)
+
+    def _classify(self, pooled: dict[str, torch.Tensor]) -> torch.Tensor:
+        """The logits, from each stream's vectors less their mean.
+
+        Pooled vectors share an offset four times their spread. Left in, it draws most of each step, and
+        the loss spikes. So the heads see centred vectors, and the encoder gets no gradient for the mean.
+        """
+        centred = {}
+        for name, vectors in pooled.items():
+            if self.model.training and len(vectors) >= _FEWEST_FOR_MEAN:
+                mean = vectors.mean(0)
+                vectors = vectors - (mean - mean.detach())
+                if self.fit:
+                    self.centres[name] = self.centres[name].lerp(mean.detach(), _CENTRE_PACE)
+            centred[name] = vectors - self.centres[name]
+        return self.model.classify(centred)
 
     def step(self, batch: Sequence[int], rate: float) -> None:
         torch.manual_seed(self.options.seed * 1_000_003 + len(self.losses))
@@ -72,9 +108,7 @@ class Trainer:
         for part in self.train.parts(
             batch, 16_384 if self.model.device.type == "cuda" or depth < 5 else 2048
         ):
-            logits = self.model.classify(
-                self.train.pooled(self.model, self.frozen, part, self.options.token_dropout)
-            )
+            logits = self._classify(self.train.pooled(self.model, self.frozen, part))
             targets = torch.from_numpy(self.train.targets[part]).to(logits.device)
             loss = weighted_loss(self.model.layout, logits, targets).sum() / len(batch)
             loss.backward()
@@ -90,7 +124,7 @@ class Trainer:
     def evaluate(self, train_loss: float | None) -> None:
         self.model.eval()
         with torch.no_grad():
-            self.val_logits = self.model.classify(self.val.all_pooled(self.model, self.frozen)).cpu().numpy()
+            self.val_logits = self._classify(self.val.all_pooled(self.model, self.frozen)).cpu().numpy()
         self._require_finite("an output on the val rows", float(self.val_logits.sum()))
         heads = raw_metrics(self.model.layout, self.val_logits, self.val.targets)
         val_loss = sum(
@@ -123,7 +157,7 @@ class Trainer:
             state = torch.load(self.state_file, map_location=self.model.device, weights_only=True)
             self.model.load_state_dict(state["weights"], strict=False)
             self.optimizer.load_state_dict(state["optimizer"])
-            self.losses, self.epochs = state["losses"], state["epochs"]
+            self.losses, self.epochs, self.centres = state["losses"], state["epochs"], state["centres"]
         return len(self.losses)
 
     def _save(self) -> None:
@@ -132,6 +166,7 @@ class Trainer:
             "optimizer": self.optimizer.state_dict(),
             "losses": self.losses,
             "epochs": self.epochs,
+            "centres": self.centres,
         }
         self.state_file.parent.mkdir(parents=True, exist_ok=True)
         draft = self.state_file.with_suffix(".draft")
@@ -143,5 +178,5 @@ class Trainer:
             self.state_file.unlink(missing_ok=True)
             raise SeamsError(
                 f"Training stopped at step {len(self.losses) + 1}: {what} is not finite ({value}). "
-                "Lower training.learning_rate, or set training.bf16 to false. Earlier checkpoints are untouched."
+                "Lower training.learning_rate, or turn training.bf16 off. Earlier checkpoints are untouched."
             )

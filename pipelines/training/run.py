@@ -22,7 +22,6 @@ from pipelines.model.loading import Classifier, new_classifier
 from pipelines.training.config import TrainConfig
 from pipelines.training.examples import Examples
 from pipelines.training.frozen import FrozenLayers
-from pipelines.training.heads import fit_heads
 from pipelines.training.loop import Trainer
 from pipelines.training.optimizer import honoured
 from pipelines.training.plan import Plan, fix_plan, label_hashes, whole_plan
@@ -60,7 +59,8 @@ class Run:
         inherited = set(model.config.supported)
         model.set_supported(inherited.union(*train["labels_yes"]) & set(schema.label_keys()))
         options, notes = honoured(self.config.training, model.device)
-        plan = self._plan(train, schema, new_labels=set(model.config.supported) != inherited)
+        new_labels = set(model.config.supported) != inherited
+        plan = self._plan(train, schema, new_labels)
 
         frozen = FrozenLayers(model.encoder, self._freeze(classifier), bool(options.bf16), self.cache)
         examples, held_out = Examples.of(classifier, train.iloc[plan.rows]), Examples.of(classifier, val)
@@ -71,13 +71,20 @@ class Run:
 
         state_file = self.cache / "runs" / f"{self._key(manifest['train_fingerprint'], schema)}.pt"
         with tracker(options.report_to, self.config, self.cache) as log:
-            trainer = Trainer(model, frozen, examples, held_out, options, state_file, log)
+            trainer = Trainer(
+                model,
+                frozen,
+                examples,
+                held_out,
+                options,
+                plan,
+                new_labels or not plan.epochs,
+                state_file,
+                log,
+            )
             if resumed := trainer.resume():
                 notes.append(f"Resumed an interrupted run at step {resumed:,}.")
-            elif options.head_l2 and not plan.is_fix:
-                progress("Fitting the heads", 0, 0)
-                fit_heads(model, examples.all_pooled(model, frozen), examples.targets, options.head_l2)
-            trainer.run(plan.epochs, plan.pace, progress)
+            trainer.run(progress)
         state_file.unlink(missing_ok=True)
 
         classifier.own |= set(trainer.tuned)

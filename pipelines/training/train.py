@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from ledger.building import Build, get_build, unbuilt_events
 from ledger.building import build as make_build
-from ledger.building.folder import read_split
+from ledger.building.folder import read_fates, read_split
 from ledger.checkpoints import (
     Checkpoint,
     current_model,
@@ -19,7 +19,6 @@ from ledger.checkpoints import (
     newest_model,
     register,
 )
-from ledger.curation import list_rows
 from ledger.errors import SeamsError
 from ledger.files import read_yaml
 from ledger.importing import data_sources
@@ -80,10 +79,13 @@ def train(
     try:
         with FileLock(workspace.checkpoints / ".training.lock", timeout=0):
             newest = newest_model(workspace)
-            asked_anew = force or (
-                newest and (fresh and newest.parent or chosen and chosen.id not in (newest.id, newest.parent))
-            )
-            if newest and not asked_anew and _is_up_to_date(newest, build, profile, settings):
+            if (
+                newest
+                and not force
+                and _is_up_to_date(newest, build, profile, settings)
+                and not (fresh and newest.parent)
+                and (chosen is None or chosen.id in (newest.id, newest.parent))
+            ):
                 return Training(newest.id, True, newest.parent, notes=tuple(notes))
             parent = None if fresh else _starting_point(workspace, build, settings, chosen, notes)
             about = {"kind": "rough" if rough else "trained", "notes": notes, "overrides": overrides}
@@ -174,9 +176,13 @@ def _starting_point(
 
 
 def _withdrawn(workspace: Workspace, build: Build, checkpoint: Checkpoint) -> int:
-    """How many rows the lineage trained on that are no longer promoted. A capped row does not count."""
-    gone = set(checkpoint.seen()["id"]) - set(read_split(build.folder, "train", columns=["id"])["id"])
-    return int((list_rows(workspace, ids=sorted(gone))["status"] != "promoted").sum()) if gone else 0
+    """How many rows the lineage trained on that a decision has since taken out. A cap is no decision."""
+    fates, seen = read_fates(build.folder), set(checkpoint.seen()["id"])
+    taken_out = set(fates[fates["reason"].isin(("removed", "superseded", "sent_to_edge"))]["row_id"])
+    unpromoted = seen - set(fates["row_id"])
+    if (root := lineage(workspace, checkpoint)[-1]).kind == "imported":
+        unpromoted -= set(root.seen()["id"])  # Those were never promoted here.
+    return len(seen & taken_out | unpromoted)
 
 
 def _run(

@@ -14,7 +14,8 @@ from pipelines.jobs.control import cancel_job, list_jobs
 
 ROOT = Path(__file__).resolve().parents[2]
 
-expect.set_options(timeout=90_000)
+PATIENCE = int(os.environ.get("SEAMS_TEST_PATIENCE", 90)) * 1000
+expect.set_options(timeout=PATIENCE)
 
 
 @pytest.fixture(scope="session")
@@ -44,7 +45,7 @@ def app(browser, workspace, tmp_path):
         environment = os.environ | {"SEAMS_WORKSPACE": str(workspace.root)}
         server = subprocess.Popen(command, cwd=ROOT, env=environment, stdout=output, stderr=subprocess.STDOUT)
     context = browser.new_context(viewport={"width": 1280, "height": 800})
-    context.set_default_timeout(90_000)
+    context.set_default_timeout(PATIENCE)
     try:
         running = App(context.new_page(), f"http://127.0.0.1:{port}")
         running.wait_for_server(server)

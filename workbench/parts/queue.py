@@ -1,5 +1,6 @@
 """A review queue: mined rows with suggested labels, saved together as one tranche."""
 
+import zlib
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -33,7 +34,7 @@ def review_queue(
     label = "Promote the accepted as anchors" if anchor else "Save decisions"
     with st.form(f"queue-{key}", border=False, enter_to_submit=False):
         for row in found:
-            _card(row, f"{key}-{row['id'][:12]}", _ACCEPT if anchor else _SKIP, more_like)
+            _card(row, _key(key, row), _ACCEPT if anchor else _SKIP, more_like)
         with st.container(horizontal=True, vertical_alignment="center", key="queue-bar"):
             st.form_submit_button(label, type="primary", on_click=save, shortcut="Mod+Enter")
             st.caption(f"{counted(len(found), 'row')}. They are saved as one tranche, which Undo takes back.")
@@ -41,6 +42,11 @@ def review_queue(
         """<style>div:has(> .st-key-queue-bar) { position: sticky; bottom: 0; padding: 0.6rem 0; z-index: 9;
         backdrop-filter: blur(40px); border-top: 1px solid #8884; }</style>"""
     )
+
+
+def _key(queue: str, row: dict[str, Any]) -> str:
+    """A widget keeps its value while it keeps its key, so a new suggestion needs a new one."""
+    return f"{queue}-{row['id'][:12]}-{zlib.crc32(repr(row['suggested']).encode())}"
 
 
 def _card(row: dict[str, Any], key: str, usual: str, more_like: Callable[[str], None] | None) -> None:
@@ -81,7 +87,7 @@ def _card(row: dict[str, Any], key: str, usual: str, more_like: Callable[[str], 
 
 def _save(rows: list[dict[str, Any]], key: str, anchor: bool, reason: str) -> str:
     def entered(name: str, row: dict[str, Any]) -> list[str]:
-        value = st.session_state[f"{name}-{key}-{row['id'][:12]}"]
+        value = st.session_state[f"{name}-{_key(key, row)}"]
         return value if isinstance(value, list) else [value] * (value is not None)
 
     accepted = {

@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterable
 
 STYLE = """<style>
-[data-testid="stMainBlockContainer"] { padding: 3.2rem 2rem 3rem; }
+[data-testid="stMainBlockContainer"] { padding: 4rem 2rem 3rem; }
 [data-testid="stMainBlockContainer"] h1 { font-size: 1.7rem; padding: 0.2rem 0; }
 [data-testid="stMainBlockContainer"] h3 { font-size: 1.2rem; padding: 0.4rem 0 0.2rem; }
+[data-testid="stToastContainer"] { top: auto; bottom: 1rem; pointer-events: none; }
+[data-testid="stToastContainer"] button { pointer-events: auto; }
 .row-part { border-left: 3px solid #8888; padding: 0.1rem 0.7rem; margin-bottom: 0.5rem; }
 .row-part > small { opacity: 0.7; text-transform: uppercase; letter-spacing: 0.05em; font-size: 0.72rem; }
 .row-part > div { white-space: pre-wrap; overflow-wrap: anywhere; max-height: 17rem; overflow-y: auto; }

@@ -1,12 +1,12 @@
 # Frozen lower layers whose output is cached, and a few tuned ones. docs/benchmarks.md measures the shape.
 model:
   max_length: 128
-  layers: 12
+  layers: 16
   tuned_layers: 4
 training:
-  num_train_epochs: 4
+  num_train_epochs: 3
   min_steps: 100
   per_device_train_batch_size: 16
-  learning_rate: 3.0e-4
-  head_learning_rate: 1.0e-3
+  learning_rate: 1.2e-4
+  head_learning_rate: 2.0e-3
   replay_rows: 320

@@ -1,0 +1,42 @@
+import pytest
+import torch
+
+from ledger.errors import SeamsError
+from ledger.schema import load_schema
+from pipelines.model import packed
+from pipelines.model.base import find_base
+from pipelines.model.loading import new_classifier
+
+
+@pytest.mark.parametrize("attention", [packed._attend_each, packed._attend_padded])
+def test_packed_layers_equal_the_stock_encoder_with_masked_mean_pooling(encoder, monkeypatch, attention):
+    monkeypatch.setattr(packed, "_attend_each", attention)
+    model = new_classifier(find_base(str(encoder)), load_schema().model_dump(), None, 64).model
+    torch.manual_seed(0)
+    for weight in model.encoder.layers.parameters():  # Large enough for attention to matter.
+        torch.nn.init.normal_(weight, std=0.3)
+    lengths = [3, 40, 17]  # Shorter and longer than the local window.
+    sequences = [torch.randint(5, 1000, (length,)) for length in lengths]
+    ids = torch.nn.utils.rnn.pad_sequence(sequences, batch_first=True)
+    mask = ids > 0
+    states = model.encoder(ids, attention_mask=mask).last_hidden_state
+    expected = (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+    lower = packed.run_layers(
+        model.encoder, packed.embed(model.encoder, [s.tolist() for s in sequences]), lengths, stop=2
+    )
+    assert torch.allclose(model.pool(lower, lengths, start=2), expected, atol=1e-5)
+
+
+def test_batches_keep_both_limits_and_every_row():
+    lengths = [5, 90, 7, 300, 6, 40, 5]
+    batches = list(packed.token_batches(lengths, max_tokens=100, max_rows=3))
+    assert batches == [[0, 6, 4], [2, 5], [1], [3]]
+
+
+def test_an_encoder_of_another_architecture_is_refused(tmp_path):
+    for name in ("model.safetensors", "tokenizer.json"):
+        (tmp_path / name).touch()
+    (tmp_path / "config.json").write_text('{"model_type": "bert"}')
+    with pytest.raises(SeamsError, match="only ModernBERT"):
+        find_base(str(tmp_path))
