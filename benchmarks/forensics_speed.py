@@ -7,13 +7,14 @@ python -m benchmarks.forensics_speed attractors      # at 11,821 train and 1,469
 import argparse
 import json
 import shutil
+from functools import partial
 from statistics import median
 from tempfile import TemporaryDirectory
+from timeit import timeit
 
 import numpy as np
 
 from benchmarks.classifier import RUNS, print_table
-from benchmarks.ledger_speed import seconds
 from ledger.building import build, get_build
 from ledger.building.folder import read_split
 from ledger.checkpoints import get_checkpoint, newest_model
@@ -50,7 +51,7 @@ def time_rows(source: str) -> None:
             [
                 {"call": call.__name__}
                 | {
-                    name: median([seconds(call, workspace, id) for id in ids][1:])
+                    name: median([timeit(partial(call, workspace, id), number=1) for id in ids][1:])
                     for name in ("first, s", "cached, s")
                 }
                 for call in (ablate, lens)
@@ -95,7 +96,7 @@ def time_attractors() -> None:
                 "call": call.__name__,
                 "train": made.train,
                 "val": made.val,
-                "s": median(seconds(call, workspace, *ends) for ends in seams),
+                "s": median(timeit(partial(call, workspace, *ends), number=1) for ends in seams),
             }
             for call in (attractors, diagnose)
         ]

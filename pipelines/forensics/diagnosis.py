@@ -105,10 +105,7 @@ def diagnose(
     examiner = _Examiner(workspace, seam, train, val, list(losses.index), progress)
     rows = tuple(examiner.row(at, loss) for at, loss in losses.items())
     causes = Counter((row.failure, row.where) for row in rows)
-    definite = [cause for cause, _ in causes.most_common() if cause[0] != "support gap"]
-    failure, where = causes.most_common(1)[0][0]
-    if definite and causes[definite[0]] >= max(2, _EXPLAINS * len(rows)) and not examiner.scarce:
-        failure, where = definite[0]
+    failure, where = _seam_cause(causes, examiner)
     own = [row for row in rows if (row.failure, row.where) == (failure, where)]
     commonest = Counter(row.fix.summary for row in own).most_common(1)[0][0]
     chosen = next(row for row in own if row.fix.summary == commonest)
@@ -126,6 +123,16 @@ def diagnose(
         f"For one, row {chosen.id[:12]}: {chosen.evidence}",
     ]
     return Diagnosis(model.id, seam, failure, where, tuple(lines), fix, rows, examiner.suspect_rows)
+
+
+def _seam_cause(causes: Counter[tuple[Failure, Place]], examiner: "_Examiner") -> tuple[Failure, Place]:
+    """A definite cause that explains enough of the misses, else the commonest."""
+    for (failure, where), count in [] if examiner.scarce else causes.most_common():
+        # A bad tranche is worth mending even where most misses are the model's ordinary ones.
+        share = 0 if where == "train" and examiner.suspects.tranche else _EXPLAINS
+        if failure != "support gap" and count >= max(2, share * causes.total()):
+            return failure, where
+    return causes.most_common(1)[0][0]
 
 
 def _verdict(failure: Failure, where: Place) -> str:

@@ -39,7 +39,7 @@ class Lens:
     def side_by_side(self) -> pd.DataFrame:
         """`start`, `token`, `layer`, and the top tokens of the `tuned` and the `base` encoder as text."""
         worded = [
-            "  ".join(
+            " · ".join(
                 f"{token.strip() or repr(token)} {chance:.0%}" for token, chance in zip(*each, strict=True)
             )
             for each in zip(self.tokens["top"], self.tokens["probabilities"], strict=True)
