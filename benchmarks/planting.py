@@ -152,5 +152,12 @@ def _pair(workspace: Workspace, head: str, random: Random) -> tuple[str, str]:
 
 
 def _flip(workspace: Workspace, ids: list[str], old: str, new: str) -> int | None:
-    single = workspace.schema.head(split_key(old)[0]).kind == "single"
-    return relabel(workspace, ids, add=[new], drop=[] if single else [old], reason="A bulk edit").tranche
+    schema, (head, label) = workspace.schema, split_key(old)
+    # A row that changes sides cannot keep the labels of the side that it leaves.
+    drop = [old] * (schema.head(head).kind == "multi") + [
+        f"{name}/{child}"
+        for name, below in schema.heads.items()
+        for child, about in below.labels.items()
+        if below.parent == head and about.side == label and label in below.strict_sides
+    ]
+    return relabel(workspace, ids, add=[new], drop=drop, reason="A bulk edit").tranche

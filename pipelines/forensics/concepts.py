@@ -60,7 +60,7 @@ def read_concept(
         return inconclusive(f"{label} has no `concepts` in schema.yaml.")
     if health.verdict == "meaningless":
         return inconclusive(health.summary)
-    look = Look(head, spec.stream, mode, with_base=False)
+    look = Look(head, spec.stream, mode, words_only=True, with_base=False)
     if label not in (labels := look_at(workspace, model, row, look, progress)["labels"].tolist()):
         return inconclusive(f"None of the `concepts` of {label} is a single token.")
     having, lacking = _controls(workspace, row, key, spec.stream)

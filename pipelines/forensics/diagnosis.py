@@ -130,6 +130,8 @@ def _seam_cause(causes: Counter[tuple[Failure, Place]], examiner: "_Examiner") -
     for (failure, where), count in [] if examiner.scarce else causes.most_common():
         # A bad tranche is worth mending even where most misses are the model's ordinary ones.
         share = 0 if where == "train" and examiner.suspects.tranche else _EXPLAINS
+        if where == "val" and len(examiner.ends) == 1:
+            continue  # With no rival label for evidence, it has to be the commonest.
         if failure != "support gap" and count >= max(2, share * causes.total()):
             return failure, where
     return causes.most_common(1)[0][0]

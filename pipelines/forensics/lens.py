@@ -60,6 +60,7 @@ class Look:
     positions: int = POSITIONS
     top: int = 5
     by_layer: bool = False
+    words_only: bool = False
     with_base: bool = True
 
 
@@ -74,6 +75,7 @@ def lens(
     positions: int = POSITIONS,
     top: int = 5,
     by_layer: bool = False,
+    words_only: bool = False,
     checkpoint: str | None = None,
     progress: Progress = silent,
 ) -> Lens:
@@ -81,6 +83,7 @@ def lens(
 
     `span` is a piece of the field's text, or its character offsets; by default all of it. `prefix_mask`
     shows the encoder the text up to the place and one mask; `in_place` masks it and leaves the rest visible.
+    At the end of a prefix the model mostly expects punctuation, which `words_only` leaves out.
     """
     model, row = get_checkpoint(workspace, checkpoint), unsealed_row(workspace, id)
     head = head or _concept_head(workspace, field)
@@ -89,7 +92,7 @@ def lens(
         raise unknown("mode", mode, MODES)
     if positions < 1 or not 1 <= top <= 100:
         raise SeamsError("The lens needs at least one position, and shows from 1 to 100 tokens.")
-    look = Look(head, field, mode, _offsets(row, field, span), positions, top, by_layer)
+    look = Look(head, field, mode, _offsets(row, field, span), positions, top, by_layer, words_only)
     seen = look_at(workspace, model, row, look, progress)
     lines = [
         (int(start), int(end), row[field][start:end], name, int(layer), tops.tolist(), chances.tolist())
@@ -185,7 +188,7 @@ def _run(
     for name, layers in states.items():
         tops = []
         for layer in layers:
-            chances = masked.probabilities(layer)
+            chances = masked.probabilities(layer, look.words_only)
             tops.append(chances.topk(look.top))
         seen[f"{name}_top"] = np.array(
             [

@@ -57,9 +57,14 @@ class MaskedModel:
         return {name: torch.cat([parts[index][name] for index in sorted(parts)], 1) for name in parts[0]}
 
     @torch.no_grad()
-    def probabilities(self, states: torch.Tensor) -> torch.Tensor:
-        """The head's probability of each token of the vocabulary."""
-        return self.stock.decoder(self.stock.head(states.float())).softmax(-1).cpu()
+    def probabilities(self, states: torch.Tensor, words_only: bool = False) -> torch.Tensor:
+        """The head's probability of each token; with `words_only`, given that a word comes."""
+        logits = self.stock.decoder(self.stock.head(states.float())).cpu()
+        if words_only:
+            logits = logits.masked_fill(
+                ~_word_tokens(self.classifier.tokenizer, logits.shape[-1]), -torch.inf
+            )
+        return logits.softmax(-1)
 
     def _batch(self, inputs: list[Masked], with_base: bool, by_layer: bool) -> dict[str, torch.Tensor]:
         own, base = self.classifier.model.encoder, self.stock.model
@@ -93,6 +98,12 @@ class MaskedModel:
             return 0
         kept = len(self.classifier.model.encoder.layers)
         return min((int(parts[2]) for parts in changed if parts[1] == "layers"), default=kept)
+
+
+@lru_cache(maxsize=1)
+def _word_tokens(tokenizer: Any, size: int) -> torch.Tensor:
+    texts = tokenizer.backend_tokenizer.decode_batch([[token] for token in range(size)])
+    return torch.tensor([text.strip()[:1].isalnum() for text in texts])
 
 
 @lru_cache(maxsize=1)

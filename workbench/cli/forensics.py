@@ -107,6 +107,7 @@ def ablate(
 )
 @click.option("--top", type=click.IntRange(1, 100), default=5, show_default=True, help="Tokens a position.")
 @click.option("--by-layer", is_flag=True, help="Read every layer, not only the last.")
+@click.option("--words-only", is_flag=True, help="Leave out punctuation, which a prefix invites.")
 @click.option("--label", metavar="L", help="Say whether its concept is present, against control rows.")
 def lens(console: Console, id: str | None, label: str | None, **options: Any) -> None:
     """Read a row through the base model's MLM head. Without an id, only check that head."""

@@ -29,6 +29,7 @@ def lens_panel(seam: Seam, checkpoint: Checkpoint, miss_ids: list[str]) -> None:
         span = st.text_input(
             "Span", key=f"span-{row['id']}-{field}", placeholder="A piece of the text. Default: all"
         )
+        words_only = st.toggle("Words only", True, help="Leave out punctuation, which a prefix invites.")
         by_layer = st.toggle("By layer")
     text, side = st.columns([3, 2], gap="medium")
     text.html(row_texts({name: row[name] for name in fields}))
@@ -45,6 +46,7 @@ def lens_panel(seam: Seam, checkpoint: Checkpoint, miss_ids: list[str]) -> None:
             span=span or None,
             mode=mode,
             by_layer=by_layer,
+            words_only=words_only,
             checkpoint=checkpoint.id,
             progress=progress,
         )

@@ -51,6 +51,8 @@ def test_every_layer_at_spread_positions(faulty):
     assert len(seen.tokens) == 4 * 2 * 3 and all(token.strip() in TAIL for token in seen.tokens["token"])
     last = lens(faulty, id, span=TAIL, positions=4, top=2).side_by_side()
     assert seen.side_by_side().query("layer == 3").reset_index(drop=True).equals(last)
+    wordy = lens(faulty, id, positions=2, top=50, words_only=True).tokens
+    assert all(token.strip()[0].isalnum() for token in wordy["top"].explode())
     assert "legal_refusal" in set(seen.concepts["label"])
     with pytest.raises(SeamsError, match="does not contain"):
         lens(faulty, id, span="absent words")
