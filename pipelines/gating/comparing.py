@@ -66,7 +66,8 @@ def narrowed(scored: Scored, ids: pd.Series) -> Scored:
 def compare_audits(before: Audit, after: Audit) -> Comparison:
     """For two audits of the same rows. On a seam, a row is fixed if it left and broken if it joined."""
     seams, changes = _paired(before.misses, after.misses, SEAM)
-    heads, _ = _paired(*(each.outcomes[~each.outcomes["right"]] for each in (before, after)), ["head"])
+    was_wrong, is_wrong = (each.outcomes[~each.outcomes["right"]] for each in (before, after))
+    heads, _ = _paired(was_wrong, is_wrong, ["head"])
     about = (before.checkpoint, after.checkpoint, after.build, after.rows, after.left_out)
     return Comparison(*about, seams, heads, changes)
 

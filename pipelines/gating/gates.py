@@ -91,7 +91,9 @@ def run_gates(
         standing = "failed" if counts["fail"] else "passed"
         write_atomically(_record(workspace, model.id), json.dumps({"basis": basis, "standing": standing}))
     summary = f"{model.id} {'passes' if passed else 'does not pass'} the gates: {tally}."
-    return GateRun(model.id, baseline and baseline.id, build, passed, summary, gates, left_out, notes)
+    return GateRun(
+        model.id, baseline.id if baseline else None, build, passed, summary, gates, left_out, notes
+    )
 
 
 def gate_standing(workspace: Workspace, checkpoint: str | None = None) -> str:

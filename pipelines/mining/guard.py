@@ -71,8 +71,8 @@ def guard(
     groups = _read(workspace, model, rest, sample, progress) if model else {}
     parts += (read := _grouped(groups, settings))
     if len(named := [part for part in read if part.name != _SCATTERED]) > 1 or any(x.suspect for x in named):
-        shares = ", ".join(f"{len(part.ids):,} {part.name}" for part in read)
-        warnings.append(f"The model reads {len(groups):,} of the rows in different ways: {shares}.")
+        shares = "; ".join(f"{len(part.ids):,} {part.name}" for part in read)
+        warnings.append(f"Of the {len(groups):,} rows that the model has read: {shares}.")
     if unread := [id for id in rest["id"] if id not in groups]:
         parts.append(Part(_UNREAD, unread, False))
     return Guard(len(rows), model.id if model else None, len(groups), bool(warnings), warnings, parts)
@@ -168,7 +168,10 @@ def _read(
         elif any(split_key(key)[0] in heads for key in row["labels_yes"]):
             groups[row["id"]] = (_AS_LABELLED, False)
         else:
-            groups[row["id"]] = (f"read as {split_key(leading[-1])[1]}" if leading else _SCATTERED, False)
+            groups[row["id"]] = (
+                f"unlabelled, read as {split_key(leading[-1])[1]}" if leading else _SCATTERED,
+                False,
+            )
     return groups
 
 

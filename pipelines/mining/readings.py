@@ -24,7 +24,7 @@ class PoolScores:
     pool: str
     checkpoint: str
     scored: int
-    unscored: int
+    unscored: int  # Those that `score_pool` would add.
     sealed: int  # In a test group.
     summary: str
 
@@ -34,7 +34,12 @@ def score_pool(
 ) -> PoolScores:
     """Score a pool's candidates, by default with the newest checkpoint. A stopped run keeps what it did."""
     model = get_checkpoint(workspace, checkpoint)
-    score_rows(workspace, model, unsealed(workspace, candidates(workspace, [pool])), progress=progress)
+    rows = unsealed(workspace, candidates(workspace, [pool]))
+    missing = rows.drop(already_scored(workspace, model, rows).index)
+    step = max(32, len(missing) // 100)  # Small enough for the progress to move on a CPU.
+    for start in range(0, len(missing), step):
+        progress("Scoring", start, len(missing))
+        score_rows(workspace, model, missing[start : start + step])
     return pool_scores(workspace, pool, checkpoint=model.id)
 
 
@@ -46,7 +51,8 @@ def pool_scores(workspace: Workspace, pool: str, *, checkpoint: str | None = Non
     summary = f"Pool {pool}: {scored:,} of {len(rows):,} candidates are scored by {model.id}."
     if sealed:
         summary += f" {sealed:,} more share a prompt with test rows, and stay sealed."
-    return PoolScores(pool, model.id, scored, len(rows) - scored, sealed, summary)
+    unscored = 0 if model.kind == "predictions" else len(rows) - scored
+    return PoolScores(pool, model.id, scored, unscored, sealed, summary)
 
 
 def checkpoint_if_any(workspace: Workspace, checkpoint: str | None) -> Checkpoint | None:

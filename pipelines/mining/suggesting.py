@@ -38,14 +38,14 @@ def model_labels(schema: Schema, readings: Mapping[str, HeadReading], rows: Sequ
 
 
 def suggested(schema: Schema, row: Mapping[str, Any], said: Labels, likely: tuple[str, str] | None) -> Labels:
-    """The labels that a row came with, else the model's with the `likely` (head, label) put in."""
+    """The labels that a row came with, else the model's with the `likely` (head, label) added.
+
+    That is only a guess, so it never displaces the model's label on a single head, a parent included.
+    """
     labels = {name: list(said.get(name, ())) for name in open_heads(schema, row)}
-    if likely and likely[0] in labels:
+    if likely and likely[0] in labels and schema.head(likely[0]).kind == "multi":
         name, label = likely
-        head = schema.head(name)
-        labels[name] = [label, *(x for x in labels[name] if x != label and head.kind == "multi")]
-        if head.parent and (side := head.labels[label].side) in head.strict_sides:
-            labels[head.parent] = [side]
+        labels[name] = [label, *(other for other in labels[name] if other != label)]
     for name in labels:
         if given := [label for label in choices(schema, name) if f"{name}/{label}" in row["labels_yes"]]:
             labels[name] = given

@@ -49,13 +49,17 @@ def anchors_panel(case: Case, checkpoint: Checkpoint) -> None:
         if (key := f"_anchors-{job.id}") not in st.session_state:
             with session.progress_bar() as progress:
                 st.session_state[key] = mine_anchors(workspace, **job.arguments, progress=progress)
-        st.caption(plain(st.session_state[key].summary))
-        review_queue(st.session_state[key].queue, job.id, anchor=True, reason=f"{case.title}, anchors")
+        mined = st.session_state[key]
+        st.caption(plain(mined.summary))
+        waits = review_queue(mined.queue, job.id, anchor=True, reason=f"{case.title}, anchors")
+        if len(mined.queue) and not waits:
+            st.success("Every row of this queue is decided. Press **Retrain**, then see the **Re-audit**.")
 
 
 def rollout_panel(case: Case, checkpoint: Checkpoint) -> None:
     workspace, pool = session.workspace(), f"case-{case.id}"
     form, listed = st.columns([2, 3], gap="large")
+    outcome = listed.container()
     with listed:
         count = st.number_input("Nearest training prompts", 1, 500, 16, width=220)
         if (key := f"_prompts-{case.id}-{checkpoint.id}-{count}") not in st.session_state:
@@ -72,11 +76,12 @@ def rollout_panel(case: Case, checkpoint: Checkpoint) -> None:
                 start_job(workspace, "rollout", prompts=prompts, pool=pool, **checked(model), **settings)
             )
 
-        if st.button("Roll out more answers", type="primary", help=f"They go to the pool {pool}."):
+        if st.button("Roll out more answers", type="primary"):
             session.action(start)()
             st.rerun()
+        st.caption(f"They go to the pool {pool}. For new ones next time, raise the answers a prompt.")
     job = next((job for job in list_jobs(workspace) if job.arguments.get("pool") == pool), None)
-    with listed:
+    with outcome:
         if job and job.state == "running":
             jobs.job_progress(job.kind)
         elif job and job.state == "done":

@@ -24,24 +24,25 @@ def review_queue(
     anchor: bool,
     reason: str,
     more_like: Callable[[str], None] | None = None,
-) -> None:
-    """Cards for the queue's undecided rows. Anchors start as accepted, other rows as skipped."""
+) -> bool:
+    """Cards for the queue's undecided rows, and whether there are any. Whole anchors start accepted."""
     rows = list_rows(session.workspace(), ids=list(queue["id"]), status="candidate")
     if rows.empty:
-        return
+        return False
     found: list[Any] = rows.merge(queue[["id", "why", "suggested", "model"]], on="id").to_dict("records")
     save = session.action(partial(_save, found, key, anchor, reason))
     label = "Promote the accepted as anchors" if anchor else "Save decisions"
     with st.form(f"queue-{key}", border=False, enter_to_submit=False):
         for row in found:
-            _card(row, _key(key, row), _ACCEPT if anchor else _SKIP, more_like)
+            _card(row, _key(key, row), _ACCEPT if anchor and not row["flags"] else _SKIP, more_like)
         with st.container(horizontal=True, vertical_alignment="center", key="queue-bar"):
             st.form_submit_button(label, type="primary", on_click=save, shortcut="Mod+Enter")
             st.caption(f"{counted(len(found), 'row')}. They are saved as one tranche, which Undo takes back.")
     st.html(
         """<style>div:has(> .st-key-queue-bar) { position: sticky; bottom: 0; padding: 0.6rem 0; z-index: 9;
-        backdrop-filter: blur(40px); border-top: 1px solid #8884; }</style>"""
+        backdrop-filter: blur(200px); border-top: 1px solid #8884; }</style>"""
     )
+    return True
 
 
 def _key(queue: str, row: dict[str, Any]) -> str:

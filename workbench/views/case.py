@@ -38,13 +38,7 @@ def page() -> None:
         return
     st.query_params.setdefault("case", str(get_case(workspace).id))
     with st.container(horizontal=True, vertical_alignment="center"):
-        names = {id: each.title + f" ({each.status})" * (each.status != "open") for id, each in cases.items()}
-        hidden = {"keep": True, "label_visibility": "collapsed"}
-        case = cases[
-            session.choose(
-                st.selectbox, "Case", "case", list(cases), format_func=names.get, width=470, **hidden
-            )
-        ]
+        case = _pick(cases)
         diagnosis = f", {case.diagnosis}" if case.diagnosis else ""
         st.caption(
             f"{counted(len(case.misses), 'row')} frozen on {case.checkpoint}, loss {case.loss:.1f}{diagnosis}"
@@ -67,6 +61,12 @@ def page() -> None:
         gates_panel(newest)
     else:
         _record(case, newest)
+
+
+def _pick(cases: dict[int, Case]) -> Case:
+    names = {id: each.title + f" ({each.status})" * (each.status != "open") for id, each in cases.items()}
+    box = partial(st.selectbox, format_func=names.__getitem__, width=470, label_visibility="collapsed")
+    return cases[session.choose(box, "Case", "case", list(cases), keep=True)]
 
 
 def _rerun(case: Case, checkpoint: Checkpoint) -> Reaudit:

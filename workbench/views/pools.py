@@ -17,7 +17,6 @@ from workbench.parts.row_card import row_cards
 from workbench.parts.text import counted, plain
 
 _SEARCH, _UNSURE, _DISPUTED, _LIKE, _GUARD = "Search", "Unsure", "Judges disagree", "More like this", "Guard"
-_QUEUE = 12
 
 
 def page() -> None:
@@ -41,12 +40,13 @@ def page() -> None:
         session.set_view(pool=pool)  # Deciding on its last candidate would otherwise change the default.
         ways = [_SEARCH, _UNSURE, _DISPUTED, _LIKE, _GUARD]
         way = session.choose(st.segmented_control, "Find", "find", ways)
+        count = session.choose(st.selectbox, "Rows", "count", [10, 25, 50, 100], width=90)
     is_scored = bool(now.checkpoints) and _scoring(pool)
     if way == _GUARD:
         _guard(pool)
     elif way in (_UNSURE, _DISPUTED) and not is_scored:
         st.info("Score the pool first." if now.checkpoints else "This needs a checkpoint. Press Train first.")
-    elif (queue := _found(pool, way)) is not None:
+    elif (queue := _found(pool, way, count)) is not None:
         if queue.empty:
             st.info("No candidate of this pool fits.")
         reason = f"Mined from {pool}: {way.lower()}"
@@ -67,26 +67,26 @@ def _scoring(pool: str) -> bool:
     return not scores.unscored
 
 
-def _found(pool: str, way: str) -> pd.DataFrame | None:
+def _found(pool: str, way: str, count: int) -> pd.DataFrame | None:
     workspace = session.workspace()
     if way == _SEARCH:
         with st.container(horizontal=True, vertical_alignment="center"):
             text = st.text_input("Text", placeholder="Words in the row", label_visibility="collapsed")
             regex = st.toggle("Regular expression")
-        return find_text(workspace, text, regex=regex, pools=[pool], count=_QUEUE)
+        return find_text(workspace, text, regex=regex, pools=[pool], count=count)
     if way == _DISPUTED:
-        return find_disputed(workspace, pools=[pool], count=_QUEUE)
+        return find_disputed(workspace, pools=[pool], count=count)
     if way == _UNSURE:
         heads = list(workspace.schema.heads)
         head = session.choose(st.segmented_control, "Head", "head", heads, label_visibility="collapsed")
-        return find_unsure(workspace, pools=[pool], head=head, count=_QUEUE)
+        return find_unsure(workspace, pools=[pool], head=head, count=count)
     if not (like := st.query_params.get("like")):
         st.info("Press *More like this* on a row that another search has found.")
         return None
     with st.expander(f"Like row {plain(like[:12])}"):
         row_cards([like], "like")
     with session.progress_bar() as progress:
-        return find_similar(workspace, like, pools=[pool], count=_QUEUE, progress=progress)
+        return find_similar(workspace, like, pools=[pool], count=count, progress=progress)
 
 
 def _more_like(id: str) -> None:

@@ -11,7 +11,7 @@ from ledger.scores import read_scores
 from pipelines.audit.audit import audit
 from pipelines.audit.scoring import score_rows
 from pipelines.mining.anchors import mine_anchors, nearest_prompts
-from pipelines.mining.suggesting import accept_rows
+from pipelines.mining.suggesting import accept_rows, suggested
 from tests.planted import SOURCE, TARGET, labelled, make_rows, predict
 from tests.tiny import add_rows, starter_rows
 
@@ -70,3 +70,13 @@ def test_a_queue_becomes_one_revertible_tranche_of_anchors(trained):
     assert np.allclose(score_rows(trained, model, rows).logits, direct, atol=0.05)
     prompts = [each["prompt"] for each in nearest_prompts(trained, seam["source"], seam["target"], count=4)]
     assert len(set(prompts)) == 4 and set(prompts) <= set(train["prompt"])
+
+
+def test_a_guess_adds_to_the_models_labels_and_given_labels_win(workspace):
+    row, schema = {"thought": None, "labels_yes": []}, workspace.schema
+    refused, complied = ({"stance": [stance], "family": []} for stance in ("refusal", "compliance"))
+    assert suggested(schema, row, refused, ("family", SOURCE))["family"] == [SOURCE]
+    for guess in (("family", SOURCE), ("stance", "refusal")):
+        assert suggested(schema, row, complied, guess) == complied
+    given = row | {"labels_yes": [f"family/{TARGET}"]}
+    assert suggested(schema, given, refused, ("family", SOURCE))["family"] == [TARGET]
