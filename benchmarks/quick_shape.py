@@ -22,7 +22,7 @@ from pipelines.serving.predicting import predict
 from pipelines.training.train import train
 
 # Layers kept, layers tuned, token limit.
-SHAPES = ("7,4,128", "16,2,128", "16,4,64", "16,4,128", "16,4,256", "22,4,128")
+SHAPES = ("7,4,128", "16,2,128", "16,4,64", "16,4,96", "16,4,128", "16,4,256", "22,4,128")
 TRAIN_PROMPTS, OTHER_ROWS = 160, 200
 
 

@@ -10,22 +10,23 @@ from workbench.parts.text import duration, plain
 
 
 def running_jobs() -> None:
-    """Progress of whatever runs. The page is drawn again when a job ends or a checkpoint appears."""
+    """Progress of whatever runs. The page is drawn again when a stage ends or a checkpoint appears."""
     jobs = list_jobs(session.workspace())
     watched = st.session_state.get("_watched", set())
     for job in jobs:
         if job.id in watched and job.state != "running":
             session.tell(_outcome(job), failed=job.state == "failed")
-    st.session_state["_watched"] = running = {job.id for job in jobs if job.state == "running"}
+    running = {job.id: job.stage for job in jobs if job.state == "running"}
+    st.session_state["_watched"] = set(running)
     if running:
         _watch(running, len(list_checkpoints(session.workspace())))
 
 
 @st.fragment(run_every=1)
-def _watch(running: set[str], checkpoints: int) -> None:
+def _watch(running: dict[str, str], checkpoints: int) -> None:
     workspace = session.workspace()
     jobs = [job for job in list_jobs(workspace) if job.state == "running"]
-    if {job.id for job in jobs} != running or len(list_checkpoints(workspace)) != checkpoints:
+    if {job.id: job.stage for job in jobs} != running or len(list_checkpoints(workspace)) != checkpoints:
         st.rerun()
     for job in jobs:
         _bar(job)
