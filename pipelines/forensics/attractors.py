@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -145,7 +145,8 @@ def _scores(
 
     gold = train.gold[:, columns]
     if method == "gradient":
-        return _influence(workspace, train, *np.split(vectors(True), [count]), ends)
+        learnt, pulled = np.split(vectors(True), [count])
+        return _influence(workspace, train, learnt, pulled, ends)
     if method == "neighbours":
         return closeness(True) * (np.nansum((0.5 - gold) * signs, 1) > 0)
     # Tuning moves a wrongly labelled row toward its label, and away from the rows that it is really like.
@@ -158,7 +159,7 @@ def _influence(
     workspace: Workspace, train: TrainingSet, vectors: np.ndarray, misses: np.ndarray, ends: dict[int, int]
 ) -> np.ndarray:
     """How far the misses' mean margin would rise without each row, to first order, label by label."""
-    model = current_classifier(workspace, train.checkpoint).model
+    model: Any = current_classifier(workspace, train.checkpoint).model
     linear = model.heads[list(model.layout.heads).index(train.head)]
     weight, bias = (each.detach().cpu().numpy() for each in (linear.weight, linear.bias))
     chances = head_probabilities(model.layout.heads[train.head], vectors @ weight.T + bias)

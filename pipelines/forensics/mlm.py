@@ -109,10 +109,10 @@ def _word_tokens(tokenizer: Any, size: int) -> torch.Tensor:
 @lru_cache(maxsize=1)
 def _stock(base: Base) -> Any:
     """The base's masked language model, reading the markers as an untrained classifier does."""
-    model: Any
-    model, report = ModernBertForMaskedLM.from_pretrained(
+    loaded: Any = ModernBertForMaskedLM.from_pretrained(
         base.folder, dtype=torch.float32, output_loading_info=True
     )
+    model, report = loaded
     if report["missing_keys"]:
         raise SeamsError(f"The base model {base.name} has no masked-language head, so there is no lens.")
     # A table of its own, since the head's output weights are tied to the original.

@@ -129,13 +129,13 @@ def _key(workspace: Workspace, build: str, head: str) -> list[Any]:
     return ["opinion", build, workspace.schema.label_keys(head), workspace.schema.head(head).stream]
 
 
-def _by_known_rows(gold: np.ndarray) -> list[tuple[np.ndarray, list[int]]]:
+def _by_known_rows(gold: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """Labels that are known on the same rows, which share one fit."""
     groups: dict[bytes, list[int]] = {}
     for column, known in enumerate(~np.isnan(gold.T)):
         groups.setdefault(known.tobytes(), []).append(column)
     found = [(np.frombuffer(known, dtype=bool).nonzero()[0], columns) for known, columns in groups.items()]
-    return [(known, columns) for known, columns in found if len(known)]
+    return [(known, np.array(columns)) for known, columns in found if len(known)]
 
 
 def _whitener(inputs: np.ndarray) -> np.ndarray:

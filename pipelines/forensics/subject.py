@@ -39,7 +39,7 @@ def unsealed_row(workspace: Workspace, id: str) -> dict[str, Any]:
 
 def read_fields(workspace: Workspace, head: str, field: str | None = None) -> list[str]:
     """The texts that a head reads, its main one last; or `field`, if that is one of them."""
-    fields = list(dict.fromkeys(["prompt", workspace.schema.head(head).stream]))
+    fields: list[str] = list(dict.fromkeys(["prompt", workspace.schema.head(head).stream]))
     if field is None:
         return fields
     if field not in TEXTS:

@@ -134,7 +134,7 @@ def lens(console: Console, id: str | None, label: str | None, **options: Any) ->
             "Probability on concept tokens, in percent",
             seen.concepts.set_index("label").mul(100).reset_index()[:6],
         ),
-        concept and f"{concept.label}: {concept.reading}. {concept.why}",
+        f"{concept.label}: {concept.reading}. {concept.why}" if concept else "",
         health.summary,
     ]
     console.show(vars(seen) | {"concept": concept, "health": health}, "\n\n".join(filter(None, parts)))
