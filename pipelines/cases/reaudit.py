@@ -61,7 +61,9 @@ def reaudit(
     audits: dict[str, Audit] = {}
     right: dict[str, pd.Series] = {}
     for name, (scored, decoder) in steps.items():
-        audits[name] = audit_scored(scored, decoder, found.build)
+        # Other seams are compared only between the two ends, so the steps between need fewer rows.
+        audited = scored if name in ("frozen", "model") else _concerned(found, scored)
+        audits[name] = audit_scored(audited, decoder, found.build)
         right[name] = _right(found, narrowed(scored, pd.Series(found.misses)), decoder, audits[name])
 
     fair = set(steps["model"][0].rows["id"])
@@ -137,6 +139,15 @@ def _steps(
     if len(latest.rows) < len(edited.rows):
         steps[_UNFAIR] = (narrowed(edited, latest.rows["id"]), now)
     return steps | {"model": (latest, now)}
+
+
+def _concerned(case: Case, scored: Scored) -> Scored:
+    """The rows that can be on the seam or its reverse: between two labels, those that have either."""
+    if NONE in (case.source, case.target):
+        return scored
+    keys, rows = {f"{case.head}/{end}" for end in (case.source, case.target)}, scored.rows
+    has_one = np.array([not keys.isdisjoint(yes) for yes in rows["labels_yes"]], bool)
+    return narrowed(scored, rows["id"][has_one])
 
 
 def _right(case: Case, scored: Scored, decoder: Decoder | None, audit: Audit) -> pd.Series:
