@@ -11,7 +11,7 @@ import time
 import numpy as np
 
 from benchmarks.classifier import labelled_rows, print_table, saved, workspace_with
-from ledger.building import build
+from ledger.building import build, list_builds
 from ledger.building.folder import read_split
 from ledger.checkpoints import get_checkpoint
 from ledger.curation import remove
@@ -28,9 +28,9 @@ TRAIN_PROMPTS, OTHER_ROWS = 160, 200
 
 def sampled_workspace() -> Workspace:
     workspace = workspace_with("quick-shape", ["xstest"])
-    rows = read_split(build(workspace).folder, "train")
-    spare = np.random.default_rng(0).permutation(sorted(set(rows["group_id"])))[TRAIN_PROMPTS:]
-    if len(spare):
+    if list_builds(workspace).empty:
+        rows = read_split(build(workspace).folder, "train")
+        spare = np.random.default_rng(0).permutation(sorted(set(rows["group_id"])))[TRAIN_PROMPTS:]
         remove(workspace, rows[rows["group_id"].isin(spare)]["id"], reason="Outside the sample")
     return workspace
 

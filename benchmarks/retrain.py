@@ -14,7 +14,7 @@ import time
 
 from benchmarks.classifier import RUNS, print_table, saved
 from ledger.building import build
-from ledger.curation import Decision, decide, list_rows
+from ledger.curation import list_rows, relabel
 from ledger.workspace import Workspace, open_workspace
 from pipelines.serving.predicting import predict
 from pipelines.training.train import train
@@ -45,12 +45,21 @@ def measure() -> dict:
     shutil.rmtree(RUNS / "retrain", ignore_errors=True)
     workspace = open_workspace(shutil.copytree(RUNS / "xstest", RUNS / "retrain"))
     rows = list_rows(workspace, split="train", label="bridge_refusal").sample(RELABELLED, random_state=0)
-    decide(workspace, [Decision(id, set={"stance": "compliance"}, drop=["bridge_refusal"]) for id in rows["id"]])
+    relabel(workspace, rows["id"], set={"stance": "compliance"}, drop=["bridge_refusal"])
     made = build(workspace)
     before = sum(each["stance"] == "compliance" for each in predict(workspace, rows))
 
     started = time.perf_counter()
-    command = [sys.executable, "-m", "workbench.cli.main", "-w", workspace.root, "train", "--profile=quick", "--json"]
+    command = [
+        sys.executable,
+        "-m",
+        "workbench.cli.main",
+        "-w",
+        workspace.root,
+        "train",
+        "--profile=quick",
+        "--json",
+    ]
     checkpoint = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)["checkpoint"]
     quick = time.perf_counter() - started
     after = sum(each["stance"] == "compliance" for each in predict(workspace, rows))

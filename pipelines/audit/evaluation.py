@@ -51,7 +51,7 @@ def export_predictions(
     checkpoint: str | None = None,
     progress: Progress = silent,
 ) -> int:
-    """Write a split's rows with labels, predictions and probabilities, as JSONL or Parquet. Returns how many."""
+    """Write a split's rows with labels and probabilities, as JSONL or Parquet. Returns how many."""
     path = Path(path)
     if path.suffix not in (".jsonl", ".parquet"):
         raise SeamsError(f"{path} must end in .jsonl or .parquet.")

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -89,8 +90,6 @@ def _checked(folder: Path) -> Job:
     if job.state == "running" and job.process is None:
         job = read_job(folder)  # It may have finished between the two looks.
         if job.state == "running":
-            cause = "Its process ended without a result: it was killed, ran out of memory, or the machine stopped."
-            return Job(
-                **vars(job) | {"state": "failed", "error": cause, "ended": (folder / RECORD).stat().st_mtime}
-            )
+            cause = "Its process ended without a result: killed, out of memory, or the machine stopped."
+            return replace(job, state="failed", error=cause, ended=(folder / RECORD).stat().st_mtime)
     return job

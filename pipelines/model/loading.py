@@ -71,7 +71,7 @@ def assemble(config: SeamConfig, tensors: Mapping[str, torch.Tensor]) -> SeamCla
     except RuntimeError as error:
         cause = " ".join(str(error).split())[:300]
         raise SeamsError(f"The weights do not fit the model's config: {cause}") from error
-    return model.float().to(best_device()).eval()  # type: ignore[arg-type]
+    return model.float().to(best_device()).eval()
 
 
 def with_schema(old: Classifier, schema: Mapping[str, Any], renames: Mapping[str, str]) -> Classifier:

@@ -59,9 +59,11 @@ class SeamClassifier(PreTrainedModel):
     def __init__(self, config: SeamConfig) -> None:
         super().__init__(config)
         self.layout = Layout(config.schema, config.supported)
-        self.encoder = ModernBertModel(ModernBertConfig(**config.encoder))
+        self.encoder: Any = ModernBertModel(ModernBertConfig(**config.encoder))
         width = self.encoder.config.hidden_size
-        self.heads = nn.ModuleList(nn.Linear(width, len(head.labels)) for head in self.layout.heads.values())
+        self.heads: Any = nn.ModuleList(
+            nn.Linear(width, len(head.labels)) for head in self.layout.heads.values()
+        )
         self.post_init()
 
     def set_supported(self, keys: Iterable[str]) -> None:

@@ -19,7 +19,7 @@ _OPENING = '''"""A classifier exported by Seam Workbench. It needs torch, transf
 Load it with `AutoModel.from_pretrained(path, trust_remote_code=True)`, and call `predict`, at the end.
 """
 '''
-_CLOSING = """# A known config class lets `AutoTokenizer` read this folder without asking whether to run its code.
+_CLOSING = """# With this, `AutoTokenizer` reads the folder without asking whether to run its code.
 AutoConfig.register(SeamConfig.model_type, SeamConfig, exist_ok=True)
 """
 

@@ -68,7 +68,7 @@ def predict_file(
     with_text: bool = False,
     **options: Unpack[ReadOptions],
 ) -> Iterator[dict[str, Any]]:
-    """A prediction for each row of a file, in order and in constant memory, with its `id`, `line` and `flags`.
+    """A prediction for each row of a file, in order and in flat memory, with its `id`, `line` and `flags`.
 
     A record that cannot be read gives `{"line", "error"}`. A row is kept if it has every label in `only`,
     each with a probability of `min_confidence` or more, and none in `without`. With no `only`,

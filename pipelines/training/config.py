@@ -16,28 +16,30 @@ PROFILES = tuple(sorted(path.stem for path in _PROFILES.glob("*.yaml")))
 
 class ModelOptions(Settings):
     name: str = "answerdotai/ModernBERT-base"
-    max_length: int = Field(2048, ge=16)
-    layers: int | None = Field(None, ge=1)  # How many of the encoder's layers to keep. None: all.
-    tuned_layers: int | None = Field(None, ge=0)  # The top ones that train. None: all, and the embeddings.
+    max_length: int = Field(default=2048, ge=16)
+    layers: int | None = Field(default=None, ge=1)  # How many of the encoder's layers to keep. None: all.
+    tuned_layers: int | None = Field(
+        default=None, ge=0
+    )  # The top ones that train. None: all, and the embeddings.
 
 
 class TrainingOptions(Settings):
-    num_train_epochs: float = Field(3, ge=0, le=10_000)
-    min_steps: int = Field(0, ge=0)
-    per_device_train_batch_size: int = Field(16, ge=1)
-    learning_rate: float = Field(5e-5, gt=0, allow_inf_nan=False)
-    head_learning_rate: float = Field(1e-3, gt=0, allow_inf_nan=False)
+    num_train_epochs: float = Field(default=3, ge=0, le=10_000)
+    min_steps: int = Field(default=0, ge=0)
+    per_device_train_batch_size: int = Field(default=16, ge=1)
+    learning_rate: float = Field(default=5e-5, gt=0, allow_inf_nan=False)
+    head_learning_rate: float = Field(default=1e-3, gt=0, allow_inf_nan=False)
     lr_scheduler_type: Literal["cosine", "linear", "constant", "constant_with_warmup"] = "cosine"
-    warmup_ratio: float = Field(0.1, ge=0, le=1)
+    warmup_ratio: float = Field(default=0.1, ge=0, le=1)
     optim: Literal["adamw_torch", "adamw_torch_fused", "adamw_bnb_8bit"] = "adamw_torch_fused"
-    weight_decay: float = Field(0.01, ge=0)
-    max_grad_norm: float = Field(1.0, gt=0)
-    head_l2: float = Field(0.02, gt=0)
-    replay_rows: int | None = Field(None, ge=0)
+    weight_decay: float = Field(default=0.01, ge=0)
+    max_grad_norm: float = Field(default=1.0, gt=0)
+    head_l2: float = Field(default=0.02, gt=0)
+    replay_rows: int | None = Field(default=None, ge=0)
     torch_compile: bool = False
     bf16: bool | None = None  # None: where the hardware has it.
-    seed: int = Field(0, ge=0, lt=2**31)
-    save_seconds: float = Field(120, ge=0)
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    save_seconds: float = Field(default=120, ge=0)
     report_to: Literal["none", "wandb"] = "none"
 
 

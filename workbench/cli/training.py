@@ -64,7 +64,7 @@ def import_predictions(console: Console, path: Path, **options: Any) -> None:
     done = import_predictions(console.workspace, path, **options)
     for line in done.rejected[:5]:
         console.note(f"Rejected {line}")
-    text = f"Imported {done.rows:,} predictions as checkpoint {done.checkpoint}; {len(done.rejected):,} rejected."
+    text = f"Imported {done.rows:,} predictions as {done.checkpoint}; {len(done.rejected):,} rejected."
     console.show(
         done, text + (f" {done.unmatched:,} are for rows not in the ledger." if done.unmatched else "")
     )

@@ -41,7 +41,7 @@ def choose(
     keep: bool = False,
     **extra: Any,
 ) -> T:
-    """A widget's choice, kept in the URL under `name`. The first option is the default, left out unless `keep`."""
+    """A widget's choice, kept in the URL under `name`. The default, the first, is left out unless `keep`."""
     key = f"url-{name}"
     st.session_state[key] = next(
         (each for each in options if str(each) == st.query_params.get(name)), options[0]

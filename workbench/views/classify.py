@@ -39,9 +39,8 @@ def _head(head: str, key: str, prediction: dict[str, Any]) -> None:
         for each in (prediction, prediction["raw"])
     )
     with st.container(border=True):
-        st.html(
-            f"<b>{head}</b> {chips(decoded)} <small>raw</small> {chips(raw, set(raw) - set(decoded)) or 'none'}"
-        )
+        own = chips(raw, set(raw) - set(decoded)) or "none"
+        st.html(f"<b>{head}</b> {chips(decoded)} <small>raw</small> {own}")
         for change in prediction["changes"]:
             if change["head"] == head:
                 st.caption(plain(f"{change['rule']} changed {change['label']}"))

@@ -17,9 +17,7 @@ def page() -> None:
     )
     for name, head in workspace.schema.heads.items():
         st.subheader(plain(name), anchor=False)
-        st.caption(
-            f"{'One label' if head.kind == 'single' else 'Any number of labels'}, read from the {head.stream}."
-        )
+        st.caption(f"{'One label' if head.kind == 'single' else 'Any number'}, read from the {head.stream}.")
         lines = [
             {"label": label, **({head.parent: about.side or ""} if head.parent else {})}
             | {"definition": about.definition + " Set by rule." * bool(about.rule)}

@@ -26,9 +26,7 @@ def page() -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(file.getvalue())
     if not paths:
-        st.caption(
-            "CSV, TSV, xlsx, JSON, JSONL, Parquet and Arrow; chat, batch and eval logs. You see a preview first."
-        )
+        st.caption("CSV, TSV, xlsx, JSON, JSONL, Parquet and Arrow; chat, batch and eval logs.")
         return
 
     try:

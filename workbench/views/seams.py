@@ -147,9 +147,13 @@ def _rows(result: Audit, seam: Seam, lines: pd.DataFrame) -> None:
     )
     said = result.outcomes[(result.outcomes["head"] == seam.head) & result.outcomes["id"].isin(lines["id"])]
     notes = {
-        each.id: f"<small>Audited as</small> {chips(each.gold, set(each.gold) - set(each.predicted)) or 'none'} "
-        f"<small>model says</small> {chips(each.predicted, set(each.predicted) - set(each.gold)) or 'none'} "
-        f"<small>loss {each.loss:.2f}</small>"
+        each.id: f"<small>Audited as</small> {_beside(each.gold, each.predicted)} <small>model says</small> "
+        f"{_beside(each.predicted, each.gold)} <small>loss {each.loss:.2f}</small>"
         for each in said.itertuples()
     }
     row_cards(list(lines["id"]), "-".join(seam), notes=notes, reason=f"Seam {seam}")
+
+
+def _beside(labels: list[str], others: list[str]) -> str:
+    """`labels` as HTML, with those that `others` lacks marked."""
+    return chips(labels, set(labels) - set(others)) or "none"

@@ -51,6 +51,6 @@ def _other_run(checkpoints: list[str]) -> None:
             start = st.selectbox("Start from", list(starts))
             config = st.text_input("Config file", placeholder="optional")
         if st.form_submit_button("Start"):
-            options = {"profile": profile, "config": config or None, **starts[start]}  # type: ignore[dict-item]
+            options = {"profile": profile, "config": config or None, **starts[start]}
             jobs.follow(start_job(session.workspace(), "train", **options))
             st.rerun()

@@ -1,6 +1,6 @@
 # Frozen lower layers whose output is cached, and a few tuned ones. docs/benchmarks.md measures the shape.
 model:
-  max_length: 128
+  max_length: 96
   layers: 16
   tuned_layers: 4
 training:

@@ -218,16 +218,17 @@ def test_a_moved_workspace_still_predicts_the_same(trained, tmp_path):
 
 
 def test_a_run_needs_only_the_build_folder(trained, encoder, tmp_path):
-    script = f"""
+    script = """
 import sys
 sys.modules["duckdb"] = sys.modules["streamlit"] = None
 from pathlib import Path
 from pipelines.training.config import resolve_config
 from pipelines.training.run import Run
-config = resolve_config("quick", {{"model.name": {str(encoder)!r}, "model.max_length": 16}}, {{"training.num_train_epochs": 0}})
-Run(Path({str(get_build(trained).folder)!r}), "quick", config, Path({str(tmp_path)!r})).execute(Path({str(tmp_path)!r}))
+encoder, build, out = sys.argv[1:]
+config = resolve_config("quick", {"model.name": encoder, "training.num_train_epochs": 0})
+Run(Path(build), "quick", config, Path(out)).execute(Path(out))
 """
-    subprocess.run([sys.executable, "-c", script], check=True)
+    subprocess.run([sys.executable, "-c", script, encoder, get_build(trained).folder, tmp_path], check=True)
     assert json.loads((tmp_path / "checkpoint.json").read_text())["build"] == get_build(trained).id
 
 
