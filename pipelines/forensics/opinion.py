@@ -96,7 +96,7 @@ def held_out_scores(inputs: np.ndarray, gold: np.ndarray, tranches: np.ndarray) 
     """Rows by labels: what a fit without the row says of it.
 
     The rows of one bad import vouch for each other, so a row's whole tranche is left out, wherever that
-    leaves most of a label's rows, with and without it, to learn from.
+    leaves a third of a label's rows, with and without it, to learn from.
     """
     scores = np.zeros(gold.shape, dtype=np.float32)
     for known, columns in _by_known_rows(gold):
@@ -106,7 +106,7 @@ def held_out_scores(inputs: np.ndarray, gold: np.ndarray, tranches: np.ndarray) 
         errors = truth - scores[np.ix_(known, columns)]
         held_out = errors / (1 - np.square(basis).sum(1, keepdims=True))
         for members in pd.Series(known).groupby(tranches[known]).indices.values():
-            minor = np.all([2 * has[members].sum(0) <= has.sum(0) for has in (truth == 0, truth == 1)], 0)
+            minor = np.all([3 * has[members].sum(0) <= 2 * has.sum(0) for has in (truth == 0, truth == 1)], 0)
             if len(members) >= _LEAST_TRANCHE and minor.any():
                 held_out[np.ix_(members, minor)] = _without(basis[members], errors[np.ix_(members, minor)])
         scores[np.ix_(known, columns)] = truth - held_out
