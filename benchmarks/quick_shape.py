@@ -45,7 +45,7 @@ def measure(workspace: Workspace, layers: int, tuned: int, limit: int) -> dict:
     started = time.process_time()
     done = train(workspace, profile="quick", config=config, fresh=True, force=True)
     seconds = time.process_time() - started
-    val = get_checkpoint(workspace, done.checkpoint).epochs[-1]["heads"]["stance"]
+    val = get_checkpoint(workspace, done.checkpoint).kept_epoch["heads"]["stance"]
     other = labelled_rows(workspace, "do-not-answer", "stance/refusal").sample(OTHER_ROWS, random_state=0)
     refuses = np.array([each["stance"] == "refusal" for each in predict(workspace, other)])
     health = mlm_health(workspace, checkpoint=done.checkpoint)

@@ -53,6 +53,11 @@ class Checkpoint:
     def number(self) -> int:
         return int(self.id.partition("-")[0][1:])
 
+    @property
+    def kept_epoch(self) -> dict[str, Any]:
+        """The losses and val metrics of the epoch whose weights it holds. Empty if it has none."""
+        return next((epoch for epoch in self.epochs if epoch.get("kept")), {})
+
     def seen(self) -> "pd.DataFrame":
         """The rows that its lineage trained on: `id`, `group_id`, and a hash of the `labels` last learnt."""
         import pandas as pd

@@ -50,6 +50,7 @@ from pipelines.audit.calibration import calibrate, rule_effects
 from pipelines.audit.evaluation import export_predictions, split_metrics
 from pipelines.audit.probing import run_probes
 from pipelines.cases.cases import close_case, open_case, update_case
+from pipelines.cases.evidence import gather_evidence
 from pipelines.cases.reaudit import reaudit
 from pipelines.cases.report import export_case
 from pipelines.evaluation.comparing import compare_evaluations
@@ -73,7 +74,7 @@ from pipelines.judges.files import judge_file
 from pipelines.judges.validating import validate_judge
 from pipelines.mining.anchors import mine_anchors
 from pipelines.mining.finding import find_disputed, find_similar, find_unsure
-from pipelines.mining.guard import guard
+from pipelines.mining.guard import guard, split_tranche
 from pipelines.mining.readings import score_pool
 from pipelines.mining.suggesting import accept_rows
 from pipelines.rollouts.rollout import rollout
@@ -118,6 +119,7 @@ __all__ = [
     "find_similar",
     "find_unsure",
     "first_run",
+    "gather_evidence",
     "get_checkpoint",
     "guard",
     "history",
@@ -169,6 +171,7 @@ __all__ = [
     "seam_matrix",
     "send_to_edge",
     "split_metrics",
+    "split_tranche",
     "start_job",
     "status",
     "supersede",

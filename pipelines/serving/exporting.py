@@ -99,4 +99,4 @@ def _metrics(workspace: Workspace, checkpoint: Checkpoint) -> tuple[dict[str, Me
         val = split_metrics(workspace, checkpoint=checkpoint.id)
         caveat = "Val guides the curation, so expect less on new rows."
         return val.metrics, f"Decoded labels on the {val.rows:,} val rows of build `{val.build}`. {caveat}"
-    return checkpoint.epochs[-1]["heads"], f"Raw labels on the val rows of build `{checkpoint.build}`."
+    return checkpoint.kept_epoch["heads"], f"Raw labels on the val rows of build `{checkpoint.build}`."

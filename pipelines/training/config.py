@@ -36,6 +36,7 @@ class TrainingOptions(Settings):
     max_grad_norm: float = Field(default=1.0, gt=0)
     head_l2: float = Field(default=0.02, gt=0)
     replay_rows: int | None = Field(default=None, ge=0)
+    load_best_model_at_end: bool = True
     torch_compile: bool = False
     bf16: bool | None = None  # None: where the hardware has it.
     seed: int = Field(default=0, ge=0, lt=2**31)

@@ -13,7 +13,7 @@ def checkpoint_table(workspace: Workspace) -> pd.DataFrame:
     lines = [
         [
             *(getattr(each, name) for name in shown),
-            each.epochs[-1]["val_loss"] if each.epochs else None,
+            each.kept_epoch.get("val_loss"),
             each == released,
         ]
         for each in list_checkpoints(workspace)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ _CURVE_POINTS = 200
 _CENTRE_ROWS = 32
 _CENTRE_PACE = 0.1  # How fast the centre follows the batches' means while new heads settle.
 _FEWEST_FOR_MEAN = 8
+_FEWEST_TO_CHOOSE = 50  # With fewer val rows, their loss says little, and the last epoch is kept.
 _HEAD_SCALE = 0.3  # Fitted heads are shrunk before tuning: at full size they magnify every step's noise.
 
 
@@ -49,6 +51,7 @@ class Trainer:
         self.tuned = {name: weight for name, weight in self.model.named_parameters() if weight.requires_grad}
         self.optimizer = make_optimizer(self.model, self.options)
         self.centres: dict[str, torch.Tensor] = {}
+        self.best: dict[str, Any] = {}  # The epoch with the lowest val loss so far.
 
     def run(self, progress: Progress = silent) -> None:
         """Go through the plan's epochs, from wherever `resume` left off."""
@@ -71,6 +74,10 @@ class Trainer:
                 self.evaluate(float(np.mean(self.losses[step - len(batches) : step])))
         if not epochs:
             self.evaluate(None)
+        if self.best:
+            self._restore(self.best)
+            self.val_logits = self.best["val_logits"].cpu().numpy()
+        self.epochs[self.best["index"] if self.best else -1]["kept"] = True
         shift_heads(self.model, self.centres, -1)
 
     def _prepare_heads(self, progress: Progress) -> None:
@@ -137,6 +144,11 @@ class Trainer:
             "train_loss": train_loss,
             "val_loss": val_loss / len(self.val) if len(self.val) else None,
         }
+        if self.options.load_best_model_at_end and len(self.val) >= _FEWEST_TO_CHOOSE:
+            earlier = [each["val_loss"] for each in self.epochs]
+            if all(epoch["val_loss"] <= loss for loss in earlier):
+                logits = torch.from_numpy(self.val_logits)
+                self.best = deepcopy(self._weights()) | {"index": len(self.epochs), "val_logits": logits}
         self.epochs.append(epoch | {"heads": heads})
         self.log(epoch | {f"val/{name}/{key}": value for name in heads for key, value in heads[name].items()})
 
@@ -155,18 +167,27 @@ class Trainer:
         """Take up a saved run, if there is one. Returns the number of steps already done."""
         if self.state_file.exists():
             state = torch.load(self.state_file, map_location=self.model.device, weights_only=True)
-            self.model.load_state_dict(state["weights"], strict=False)
+            self._restore(state)
             self.optimizer.load_state_dict(state["optimizer"])
-            self.losses, self.epochs, self.centres = state["losses"], state["epochs"], state["centres"]
+            self.losses, self.epochs, self.best = state["losses"], state["epochs"], state["best"]
         return len(self.losses)
 
+    def _weights(self) -> dict[str, Any]:
+        return {
+            "weights": {name: each.detach() for name, each in self.tuned.items()},
+            "centres": self.centres,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.model.load_state_dict(state["weights"], strict=False)
+        self.centres = state["centres"]
+
     def _save(self) -> None:
-        state = {
-            "weights": {name: weight.detach() for name, weight in self.tuned.items()},
+        state = self._weights() | {
             "optimizer": self.optimizer.state_dict(),
             "losses": self.losses,
             "epochs": self.epochs,
-            "centres": self.centres,
+            "best": self.best,
         }
         self.state_file.parent.mkdir(parents=True, exist_ok=True)
         draft = self.state_file.with_suffix(".draft")

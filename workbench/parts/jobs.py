@@ -22,7 +22,7 @@ def running_jobs() -> None:
         _watch(running, len(list_checkpoints(session.workspace())))
 
 
-@st.fragment(run_every=1)
+@st.fragment(run_every=2)
 def _watch(running: dict[str, str], checkpoints: int) -> None:
     workspace = session.workspace()
     jobs = [job for job in list_jobs(workspace) if job.state == "running"]
@@ -35,7 +35,7 @@ def _watch(running: dict[str, str], checkpoints: int) -> None:
             st.rerun()
 
 
-@st.fragment(run_every=1)
+@st.fragment(run_every=2)
 def job_progress(*kinds: str) -> None:
     """A progress bar in the page for each running job of these kinds."""
     for job in list_jobs(session.workspace()):

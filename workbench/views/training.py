@@ -22,6 +22,8 @@ def page() -> None:
     if checkpoint := pick_checkpoint(with_weights=True):
         for note in checkpoint.notes:
             st.caption(plain(note))
+        if len(checkpoint.epochs) > 1:
+            st.caption(f"It holds the weights of epoch {checkpoint.kept_epoch.get('epoch')}.")
         losses, heads = st.columns(2)
         losses.subheader("Loss", anchor=False)
         losses.plotly_chart(loss_curves(checkpoint), config={"displayModeBar": False})

@@ -43,6 +43,15 @@ def test_training_learns_and_keeps_its_curves(trained):
     assert not any("embeddings" in name or "layers.0" in name for name in weights(trained, None))
 
 
+def test_the_epoch_with_the_lowest_val_loss_is_kept(trained):
+    train(trained, fresh=True, config={"training.num_train_epochs": 8, "training.learning_rate": 2e-2})
+    made = get_checkpoint(trained)
+    assert made.kept_epoch == min(made.epochs, key=lambda epoch: epoch["val_loss"]) != made.epochs[-1]
+    rows = list_rows(trained, split="val")
+    right = np.mean([each["raw"]["stance"] for each in predict(trained, rows)] == rows["stance"])
+    assert right == pytest.approx(made.kept_epoch["heads"]["stance"]["accuracy"], abs=0.03)
+
+
 def test_a_run_is_skipped_only_when_nothing_changed(trained, seams, tmp_path):
     first = get_checkpoint(trained).id
     assert seams.json("train") | {"notes": []} == {
