@@ -70,7 +70,7 @@ def seam_matrix(seams: pd.DataFrame, *, selected: tuple[str, str] | None = None)
             "range": [-0.5, len(targets) - 0.5],
         },
         yaxis=axis | {"title": "labelled", "range": [len(sources) - 0.5, -0.5]},
-        height=max(260, 150 + 19 * len(sources)),
+        height=max(260, 140 + 16 * len(sources)),
         margin=_MARGIN,
         hoverdistance=40,
         showlegend=False,

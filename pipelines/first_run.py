@@ -5,11 +5,13 @@ from ledger.checkpoints import newest_model
 from ledger.progress import Progress, silent
 from ledger.starter import import_starter
 from ledger.workspace import Workspace
+from pipelines.audit.calibration import calibrate
+from pipelines.audit.decoder import load_decoder
 from pipelines.training.train import Training, train
 
 
 def first_run(workspace: Workspace, *, progress: Progress = silent) -> Training:
-    """Import, build, fit a rough checkpoint so that there is a matrix early, then train the proper one."""
+    """Import, build, fit a rough checkpoint for an early matrix, train the proper one, and fit thresholds."""
 
     def part(name: str) -> Progress:
         return lambda stage, done, total: progress(f"{name}: {stage[0].lower()}{stage[1:]}", done, total)
@@ -20,4 +22,7 @@ def first_run(workspace: Workspace, *, progress: Progress = silent) -> Training:
     build(workspace)
     if newest_model(workspace) is None:
         train(workspace, rough=True, progress=part("Rough checkpoint"))
-    return train(workspace, progress=part("Proper checkpoint"))
+    trained = train(workspace, progress=part("Proper checkpoint"))
+    if not load_decoder(workspace).thresholds:
+        calibrate(workspace)
+    return trained

@@ -74,7 +74,7 @@ def _headline(result: Audit, head: str, before: Audit | None) -> str:
         return f"{wrong['id'].nunique():,} wrong, loss {wrong['loss'].sum():.1f}"
 
     metrics = result.metrics[head]
-    parts = [f"**{standing(result)}** of {counted(int(metrics['rows'] or 0), 'val row')}"]
+    parts = [f"{counted(int(metrics['rows'] or 0), 'val row')}: **{standing(result)}**"]
     if before:
         parts[0] += f" (before: {standing(before)})"
     names = {key: key.replace("_", " ") for key in metrics if key.endswith("_accuracy")} | _SHOWN_METRICS
@@ -117,11 +117,16 @@ def _matrix_and_list(seams: pd.DataFrame, seam: Seam, before: Audit | None) -> N
         config={"displayModeBar": False},
     )
     shown = seams.drop(columns="head")
-    columns: dict[str, Any] = {"loss": st.column_config.NumberColumn(format="%.1f")}
+    columns: dict[str, Any] = {
+        "source": st.column_config.TextColumn(width=140),
+        "target": st.column_config.TextColumn(width=140),
+        "rows": st.column_config.NumberColumn(width=45),
+        "loss": st.column_config.NumberColumn(format="%.1f", width=50),
+    }
     if before is not None:
         old = seams.merge(before.seams, "left", ["head", "source", "target"], suffixes=("", "_before"))
         shown["change"] = (old["loss"] - old["loss_before"].fillna(0)).round(1)
-        columns["change"] = st.column_config.NumberColumn("±", format="%+.1f", help="Change in loss.")
+        columns["change"] = st.column_config.NumberColumn("±", format="%+.1f", width=50, help="Change in loss.")
     ranked.dataframe(
         shown,
         key=f"list-{key}",
@@ -130,7 +135,7 @@ def _matrix_and_list(seams: pd.DataFrame, seam: Seam, before: Audit | None) -> N
         hide_index=True,
         column_config=columns,
         row_height=28,
-        height=min(figure.layout.height, 38 + 28 * len(shown)),
+        height=min(figure.layout.height, 35 + 28 * len(shown)),
     )
 
 
