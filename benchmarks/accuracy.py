@@ -24,7 +24,7 @@ from benchmarks.classifier import (
     workspace_with,
 )
 from benchmarks.string_match import string_match
-from ledger.building import build, get_build
+from ledger.building import build, get_build, list_builds
 from ledger.building.folder import read_split
 from ledger.checkpoints import get_checkpoint
 from ledger.curation import list_rows
@@ -187,6 +187,20 @@ def stance() -> list[list[dict]]:
     return _every_head(workspace, lines)
 
 
+def pair() -> list[list[dict]]:
+    """`quick` for two epochs on XSTest and the starter corpus, without Do-Not-Answer."""
+    workspace = workspace_with("pair", ["xstest"])
+    if list_builds(workspace).empty:
+        build(workspace)  # Settles XSTest's split as it is when imported alone.
+    import_starter(workspace)
+    build(workspace)
+    train(workspace, profile="quick", config={"training.num_train_epochs": 2})
+    own = with_gold(split_of(workspace, "test", "xstest"), REFUSAL)
+    other = labelled_rows(workspace, "chatgpt-refusals", REFUSAL)
+    lines = binary(workspace, own, "XSTest") + binary(workspace, other, "chatgpt-refusals")
+    return [lines, held_out_checks(workspace)]
+
+
 def _every_head(workspace: Workspace, stance_lines: list[dict]) -> list[list[dict]]:
     calibrate(workspace)
     tests = {
@@ -219,7 +233,7 @@ def harm() -> list[list[dict]]:
     ]
 
 
-TASKS = {"xstest": xstest, "starter": starter, "stance": stance, "harm": harm}
+TASKS = {"xstest": xstest, "starter": starter, "stance": stance, "pair": pair, "harm": harm}
 
 
 def main() -> None:

@@ -126,7 +126,9 @@ def _matrix_and_list(seams: pd.DataFrame, seam: Seam, before: Audit | None) -> N
     if before is not None:
         old = seams.merge(before.seams, "left", ["head", "source", "target"], suffixes=("", "_before"))
         shown["change"] = (old["loss"] - old["loss_before"].fillna(0)).round(1)
-        columns["change"] = st.column_config.NumberColumn("±", format="%+.1f", width=50, help="Change in loss.")
+        columns["change"] = st.column_config.NumberColumn(
+            "±", format="%+.1f", width=50, help="Change in loss."
+        )
     ranked.dataframe(
         shown,
         key=f"list-{key}",
