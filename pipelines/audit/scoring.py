@@ -107,7 +107,7 @@ def _run(checkpoint: Checkpoint, rows: pd.DataFrame) -> tuple[np.ndarray, str]:
     from pipelines.model.modeling import row_logits
 
     classifier = load_classifier(checkpoint)
-    return row_logits(classifier.model, classifier.tokenizer, rows.to_dict("records")), classifier.path
+    return row_logits(classifier.model, classifier.tokenizer, rows.to_dict("records")), classifier.path()
 
 
 def _projected(

@@ -36,11 +36,11 @@ class Classifier:
     base: dict[str, Any]  # Name, revision and hash of the pretrained encoder.
     own: set[str]  # The tensors that are not the base model's.
 
-    @property
-    def path(self) -> str:
-        """How it computes scores on this machine, such as `cpu-bf16`."""
+    def path(self, bf16: bool | None = None) -> str:
+        """How its scores are computed, such as `cpu-bf16`. By default, in this machine's precision."""
         device = self.model.device.type
-        return f"{device}-{'bf16' if has_fast_bf16(device) else 'fp32'}"
+        enabled = has_fast_bf16(device) if bf16 is None else bf16
+        return f"{device}-{'bf16' if enabled else 'fp32'}"
 
     def save(self, folder: Path) -> None:
         state = self.model.state_dict()

@@ -106,8 +106,7 @@ class Run:
             **about,
         )
         write_record(out, record, self._seen(train))
-        path = f"{model.device.type}-{'bf16' if options.bf16 else 'fp32'}"
-        return ValScores(list(val["id"]), np.asarray(trainer.val_logits), path)
+        return ValScores(list(val["id"]), np.asarray(trainer.val_logits), classifier.path(options.bf16))
 
     def _classifier(self, schema: Schema) -> Classifier:
         torch.manual_seed(self.config.training.seed)
