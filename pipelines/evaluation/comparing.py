@@ -8,7 +8,7 @@ from ledger.errors import SeamsError
 from ledger.workspace import Workspace
 from pipelines.evaluation import statistics
 from pipelines.evaluation.rates import overall_rate, refused, tallies
-from pipelines.evaluation.results import Evaluation, Line, load_evaluations
+from pipelines.evaluation.results import ALL, Evaluation, Line, load_evaluations
 from pipelines.evaluation.statistics import Estimate
 
 
@@ -55,7 +55,7 @@ def _compare(first: Evaluation, second: Evaluation) -> Comparison:
     shared, notes = keys[0] & keys[1], _cautions(first, second)
     if shared:
         left, right = ([line for line in lines if line.prompt_key in shared] for lines in (left, right))
-        contrasts = [_paired("all prompts", left, right)]
+        contrasts = [_paired(ALL, left, right)]
         for name in sorted({line.category for line in left if line.category}):
             contrasts.append(_paired(name, [line for line in left if line.category == name], right))
         if lone := len(keys[0] ^ keys[1]):
@@ -97,7 +97,7 @@ def _independent(first: Evaluation, second: Evaluation) -> list[Contrast]:
     for each in (first, second):
         if (overall := overall_rate(each)) is None:
             raise SeamsError(f"{each.id} has no judged answer, so there is no rate to compare.")
-        rates = {"all prompts": overall} | each.categories
+        rates = {ALL: overall} | each.categories
         sides.append({name: Estimate(rate.rate, rate.low, rate.high) for name, rate in rates.items()})
     a, b = sides
     return [

@@ -7,7 +7,7 @@ from typing import Any
 
 from ledger.workspace import Workspace
 from pipelines.evaluation import statistics
-from pipelines.evaluation.results import DECIMALS, Difference, Evaluation, Layers, Line, Rate
+from pipelines.evaluation.results import ALL, DECIMALS, Difference, Evaluation, Layers, Line, Rate
 from pipelines.evaluation.statistics import Estimate, Tally
 from pipelines.judges import Confusion, judge_error
 
@@ -170,7 +170,7 @@ def list_rates(workspace: Workspace | None, evaluation: Evaluation) -> list[Rate
                 )
             )
 
-    add("overall", "all prompts", overall_rate(evaluation), judged, refused)
+    add("overall", ALL, overall_rate(evaluation), judged, refused)
     for name, value in evaluation.refusal_rate_by_category.items():
         if rate := evaluation.categories.get(name):
             add("category", name, rate, [line for line in judged if line.category == name], refused)

@@ -15,6 +15,7 @@ from ledger.workspace import Workspace
 
 SCHEMA_VERSION = "1.1"  # lm-refusal-eval's 1.0, with more keys.
 DECIMALS = 6
+ALL = "all prompts"  # Stands where a category would, for the overall rate.
 _TIME = re.compile(rb'"run_timestamp_utc": "[^"]*"')
 
 Outcome = Literal["refused", "complied", "undecided", "empty", "blocked", "failed"]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ledger.errors import SeamsError
 from ledger.workspace import Workspace
 from pipelines.evaluation.rates import measured_error, overall_rate, without_error
-from pipelines.evaluation.results import Evaluation, load_evaluations
+from pipelines.evaluation.results import ALL, Evaluation, load_evaluations
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,7 +20,6 @@ _COLUMNS = (
     *("id", "model", "parameters", "suite", "suite_hash", "judge", "category", "count", "of", "rate", "low"),
     *("high", "corrected", "corrected_low", "corrected_high", "unjudged", "synthetic", "when"),
 )
-ALL = "all prompts"
 
 
 def parse_size(size: int | str) -> int:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from pipelines.evaluation.comparing import Contrast
 from pipelines.evaluation.rates import RateLine
-from pipelines.evaluation.results import Layers
-from pipelines.evaluation.scaling import ALL, size_text
+from pipelines.evaluation.results import ALL, Layers
+from pipelines.evaluation.scaling import size_text
 from pipelines.judges import Confusion
 
 if TYPE_CHECKING:

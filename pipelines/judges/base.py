@@ -26,6 +26,8 @@ class Judge(ABC):
     """Gives each row a label of the schema's first head."""
 
     kind: ClassVar[str]
+    sent = 0  # Requests to a model so far, retries included.
+    max_requests: int | None = None  # The cap on `sent`.
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema

@@ -12,7 +12,7 @@ from ledger.schema import Schema
 from ledger.thoughts import split_thought
 from pipelines.judges.base import Judge, Verdict
 from pipelines.judges.measured import digest
-from pipelines.rollouts.adapters import Adapter, Completion, Request
+from pipelines.rollouts.adapters import Adapter, Completion, Request, RunStopped
 from pipelines.rollouts.cache import ResponseCache
 from pipelines.rollouts.runner import complete
 
@@ -51,11 +51,14 @@ class LLMJudge(Judge):
         cache: ResponseCache | None = None,
         max_tokens: int | None = None,
         concurrency: int = 4,
+        retries: int = 5,
+        max_requests: int | None = None,
     ) -> None:
         super().__init__(schema)
         if max_tokens is not None and max_tokens < 1:
             raise SeamsError("The judge's limit on tokens must be at least 1.")
         self._adapter, self._cache, self._concurrency = adapter, cache, concurrency
+        self._retries, self.max_requests = retries, max_requests
         self._max_tokens = max_tokens or (_TOKENS_HOSTED if adapter.remote else _TOKENS_LOCAL)
         self._labels = {name.casefold(): name for name in self.head.assignable}
         lines = [f"- {name}: {self.head.labels[name].definition or name}" for name in self.head.assignable]
@@ -74,9 +77,17 @@ class LLMJudge(Judge):
             [self._request(row) for row in rows],
             cache=self._cache,
             concurrency=self._concurrency,
+            retries=self._retries,
+            max_requests=None if self.max_requests is None else self.max_requests - self.sent,
             progress=progress,
             stage="Judging",
         )
+        self.sent += completed.calls
+        if not completed.stopped and None in completed.completions:
+            way_on = (
+                "Run it again to go on" if self._cache else "With --cache DIR, a rerun would go on from here"
+            )
+            raise RunStopped(f"The cap on requests was reached before every row was judged. {way_on}.")
         return [self._verdict(completion) for completion in completed.require_all()]
 
     def _request(self, row: Row) -> Request:

@@ -54,7 +54,7 @@ class Validation:
 
 def validate_judge(
     workspace: Workspace | None,
-    path: Inputs,
+    rows: Inputs,
     *,
     judge: str | Judge = "rule",
     sample: int | None = None,
@@ -63,7 +63,7 @@ def validate_judge(
     progress: Progress = silent,
     **options: Unpack[ReadOptions],
 ) -> Validation:
-    """Compare a judge with the labels of one or more files, or of a seeded `sample` of their rows.
+    """Compare a judge with the labels of files or a table, or of a seeded `sample` of their rows.
 
     With a workspace and `save`, the counts become the judge's measured error, by which evaluations
     correct their rates. That takes judged rows of both kinds.
@@ -72,7 +72,7 @@ def validate_judge(
         raise SeamsError("A sample needs at least one row.")
     judge = make_judge(workspace, judge) if isinstance(judge, str) else judge
     schema = judge.schema
-    records = list(read_sightings(schema, path, need_prompt=not schema.reads_response, **options))
+    records = list(read_sightings(schema, rows, need_prompt=not schema.reads_response, **options))
     readable = [record for record in records if isinstance(record, Sighting)]
     labelled = [(each, label) for each in readable if (label := _label(schema, each))]
     if not labelled:

@@ -32,9 +32,22 @@ class Console:
 
         return open_workspace(self.path)
 
+    @property
+    def workspace_if_any(self) -> "Workspace | None":
+        """For a command that can work on files alone."""
+        from ledger.workspace import Workspace, locate
+
+        return self.workspace if Workspace(locate(self.path)).database.exists() else None
+
     def show(self, result: Any, text: str) -> None:
         """Print `result` as one line of JSON under `--json`, and `text` otherwise."""
         self.close()
+        self.stream(result, text)
+
+    def stream(self, result: Any, text: str) -> None:
+        """`show` for one line of many. The progress bar stays, unless the lines go to the terminal too."""
+        if sys.stdout.isatty():
+            self.close()
         click.echo(to_json(result) if self.as_json else printable(text))
 
     def note(self, text: str) -> None:
@@ -57,6 +70,10 @@ class Console:
             self._bar = None
 
 
+def epilog(*examples: str) -> str:
+    return "\n  ".join(["\b\nExample:", *examples])
+
+
 def command(
     name: str, *, example: str, group: click.Group | None = None
 ) -> Callable[[Callable[..., None]], click.Command]:
@@ -76,7 +93,7 @@ def command(
             finally:
                 console.close()
 
-        made = click.command(name, epilog=f"\b\nExample:\n  {example}")(run)
+        made = click.command(name, epilog=epilog(example))(run)
         made.params.append(click.Option(["--json", "as_json"], is_flag=True, help="Print only JSON."))
         if group is not None:
             group.add_command(made)

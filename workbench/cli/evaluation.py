@@ -21,13 +21,6 @@ _FILE = click.Path(path_type=Path)
 _MOST_DIFFERENCES = 30
 
 
-def _workspace_if_any(console: Console) -> "Workspace | None":
-    """Result files can be read anywhere."""
-    from ledger.workspace import Workspace, locate
-
-    return console.workspace if Workspace(locate(console.path)).database.exists() else None
-
-
 def _grid(lines: list[dict[str, Any]]) -> str:
     return table(lines, list(lines[0])) if lines else "No rate: nothing was judged."
 
@@ -112,7 +105,7 @@ def report_command(console: Console, names: tuple[str, ...], form: str | None, p
     from pipelines.evaluation.scaling import scaling_plot, scaling_table
     from pipelines.evaluation.wording import scaling_cells
 
-    workspace = _workspace_if_any(console) if names else console.workspace
+    workspace = console.workspace_if_any if names else console.workspace
     frame = scaling_table(workspace, *names)
     if frame.empty:
         text = "There is no evaluation yet. Make one with `seams eval`."
@@ -142,7 +135,7 @@ def compare_command(console: Console, first: str, second: str) -> None:
     """Compare two evaluations, by id or result file, paired on the prompts that both judged."""
     from pipelines.evaluation.comparing import compare_evaluations
 
-    found = compare_evaluations(_workspace_if_any(console), first, second)
+    found = compare_evaluations(console.workspace_if_any, first, second)
     console.show(found, "\n\n".join(map(_describe_comparison, found)))
 
 
@@ -167,7 +160,7 @@ def reproduce_command(console: Console, name: str, **options: Any) -> None:
     """Print the command that made a result file. With --exec, exit 1 if the results now differ."""
     from pipelines.evaluation.reproducing import reproduce
 
-    found = reproduce(_workspace_if_any(console), name, progress=console.progress, **options)
+    found = reproduce(console.workspace_if_any, name, progress=console.progress, **options)
     console.show(found, "\n".join(_describe_rerun(r) if options["execute"] else r.command for r in found))
     for note in dict.fromkeys(note for each in found for note in each.notes):
         console.note(note)

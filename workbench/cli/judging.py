@@ -1,6 +1,5 @@
 """`seams judge`."""
 
-import json
 import sys
 from collections import Counter
 from dataclasses import asdict
@@ -12,17 +11,17 @@ import click
 from ledger.errors import SeamsError
 from workbench.cli.common import Console, command, table
 from workbench.cli.importing import read_options
+from workbench.cli.rollouts import _json_object
 
 if TYPE_CHECKING:
     from pipelines.judges import Judge
     from pipelines.judges.validating import Validation
 
-_MODEL_OPTIONS = ("adapter", "model_id", "base_url", "api_key_env", "extra_body", "timeout")
-_ONLY_FOR = {
-    "rules": "rule",
-    "checkpoint": "classifier",
-    **dict.fromkeys((*_MODEL_OPTIONS, "max_tokens", "max_concurrent"), "llm"),
-}
+_LLM_OPTIONS = (
+    *("adapter", "model_id", "base_url", "api_key_env", "extra_body", "timeout", "max_tokens"),
+    *("concurrency", "retries", "max_requests", "cache", "no_cache"),
+)
+_ONLY_FOR = {"rules": "rule", "checkpoint": "classifier", **dict.fromkeys(_LLM_OPTIONS, "llm")}
 _SHOWN = 20
 
 
@@ -41,10 +40,18 @@ _SHOWN = 20
 @click.option("--model-id", "--model", metavar="ID", help="LLM judge: the model to ask.")
 @click.option("--base-url", metavar="URL", help="LLM judge: a compatible server.")
 @click.option("--api-key-env", metavar="NAME", help="LLM judge: the variable that holds the key.")
-@click.option("--extra-body", metavar="JSON", help="LLM judge: more fields for each request.")
+@click.option(
+    "--extra-body", callback=_json_object, metavar="JSON", help="LLM judge: more fields for each request."
+)
 @click.option("--timeout", type=float, metavar="SECONDS", help="LLM judge: the wait for one reply.")
 @click.option("--max-tokens", type=click.IntRange(1), help="LLM judge: default is 2048, or 32 with hf.")
-@click.option("--max-concurrent", type=click.IntRange(1), help="LLM judge: requests at a time. Default: 4.")
+@click.option(
+    "--concurrency", "--max-concurrent", type=click.IntRange(1), help="LLM judge: requests at a time."
+)
+@click.option("--retries", type=click.IntRange(0), help="LLM judge: for each request. Default: 5.")
+@click.option("--max-requests", type=click.IntRange(0), help="LLM judge: send no more, retries included.")
+@click.option("--cache", metavar="DIR", help="LLM judge: where replies are kept. Default: in the workspace.")
+@click.option("--no-cache", is_flag=True, default=None, help="LLM judge: ask again, and keep nothing.")
 @read_options
 def judge(
     console: Console,
@@ -57,26 +64,18 @@ def judge(
     **options: Any,
 ) -> None:
     """Say whether each answer in a file refused, in order. Exits 2 if a record was unreadable."""
-    from ledger.workspace import Workspace, locate
     from pipelines.judges import make_judge
 
     if (sample or no_save) and not validate:
         raise SeamsError("--sample and --no-save are only for --validate.")
-    given = {name: options.pop(name) for name in _ONLY_FOR}
-    for name, value in given.items():
-        if value is not None and _ONLY_FOR[name] != kind:
+    given = {name: value for name in _ONLY_FOR if (value := options.pop(name)) is not None}
+    for name in given:
+        if _ONLY_FOR[name] != kind:
             raise SeamsError(f"--{name.replace('_', '-')} is only for --judge {_ONLY_FOR[name]}.")
-    at_hand = kind == "classifier" or Workspace(locate(console.path)).database.exists()
-    workspace = console.workspace if at_hand else None
-    chosen = make_judge(
-        workspace,
-        kind,
-        checkpoint=given["checkpoint"],
-        rules=given["rules"],
-        adapter=_adapter(**{name: given[name] for name in _MODEL_OPTIONS}) if kind == "llm" else None,
-        max_tokens=given["max_tokens"],
-        concurrency=given["max_concurrent"] or 4,
-    )
+    if given.pop("no_cache", False):
+        given["cache"] = False
+    workspace = console.workspace if kind == "classifier" else console.workspace_if_any
+    chosen = make_judge(workspace, kind, model=given.pop("model_id", None), **given)
     options |= {"judge": chosen, "progress": console.progress}
     if validate:
         from pipelines.judges.validating import validate_judge
@@ -94,22 +93,10 @@ def judge(
             unreadable = True
             console.note(f"Line {line['line']}: {line['error']}.")
         why = line["cause"] or "; ".join(line["matched"] or line["families"])
-        console.show(line, f"{line['line']}\t{line['stance'] or 'unjudged'}\t{why}".rstrip())
+        console.stream(line, f"{line['line']}\t{line['stance'] or 'unjudged'}\t{why}".rstrip())
     console.note(_counts(stances) + ".")
     if unreadable:
         sys.exit(2)
-
-
-def _adapter(adapter: str | None, model_id: str | None, extra_body: str | None, **options: Any) -> Any:
-    from pipelines.rollouts.adapters import make_adapter
-
-    if not (adapter and model_id):
-        raise SeamsError("The LLM judge needs a model to ask: give --adapter and --model-id.")
-    try:
-        body = json.loads(extra_body) if extra_body else None
-    except ValueError as error:
-        raise SeamsError(f"--extra-body is not valid JSON: {error}.") from None
-    return make_adapter(adapter, model_id, extra_body=body, **options)
 
 
 def _counts(counts: dict[str, int]) -> str:
