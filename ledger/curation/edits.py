@@ -100,30 +100,33 @@ def _decide(
     if origin not in get_args(Origin):
         raise unknown("origin", origin, get_args(Origin))
     with editing(workspace) as db:
-        schema = workspace.schema
-        ids = resolve_ids(db, [decision.id for decision in decisions])
-        require_editable(db, ids.values(), seen)
-        labelings: dict[str, Labeling] = {}
-        events: dict[tuple[str, str, str], Event] = {}  # A row that is named twice is decided once.
-        for decision in decisions:
-            row = ids[decision.id]
-            wording = repr((decision.set, decision.add, decision.drop, decision.clear))
-            if wording not in labelings:
-                labelings[wording] = Labeling(_values(schema, decision), origin)
-            if labelings[wording].values:
-                events[row, "relabel", wording] = Event(row, "relabel", labelings[wording])
-            if decision.anchor and decision.action != "promote":
-                raise SeamsError(f"Row {row[:12]} can be an anchor only if it is promoted.")
-            if decision.action:
-                if decision.action not in get_args(Action):
-                    raise unknown("action", decision.action, get_args(Action))
-                anchor = decision.anchor if decision.action == "promote" else None
-                events[row, decision.action, ""] = Event(row, decision.action, anchor=anchor)
-        made = append(db, header, list(events.values()))
-        # Most ledgers never had a conflict, and this is the cheaper question.
-        if scalar(db, "SELECT 1 FROM label_states WHERE len(conflicts) > 0 LIMIT 1"):
-            _refuse_contradictions(db, schema, made)
-        return made
+        return append_decisions(db, workspace.schema, decisions, header, origin, seen)
+
+
+def append_decisions(
+    db: Connection, schema: Schema, decisions: Sequence[Decision], header: Header, origin: str, seen: Seen
+) -> Tranche:
+    ids = resolve_ids(db, [decision.id for decision in decisions])
+    require_editable(db, ids.values(), seen)
+    labelings: dict[str, Labeling] = {}
+    events: dict[tuple[str, str, str], Event] = {}  # A row that is named twice is decided once.
+    for decision in decisions:
+        row = ids[decision.id]
+        wording = repr((decision.set, decision.add, decision.drop, decision.clear))
+        if wording not in labelings:
+            labelings[wording] = Labeling(label_values(schema, decision), origin)
+        if labelings[wording].values:
+            events[row, "relabel", wording] = Event(row, "relabel", labelings[wording])
+        if decision.anchor and decision.action != "promote":
+            raise SeamsError(f"Row {row[:12]} can be an anchor only if it is promoted.")
+        if decision.action:
+            if decision.action not in get_args(Action):
+                raise unknown("action", decision.action, get_args(Action))
+            anchor = decision.anchor if decision.action == "promote" else None
+            events[row, decision.action, ""] = Event(row, decision.action, anchor=anchor)
+    made = append(db, header, list(events.values()))
+    refuse_contradictions(db, schema, made)
+    return made
 
 
 def require_editable(db: Connection, ids: Iterable[str], seen: Seen) -> None:
@@ -148,7 +151,8 @@ def _head_named(schema: Schema, name: str) -> str | None:
     return next((head for head in schema.heads if wanted in (head.casefold(), schema.key_of(head))), None)
 
 
-def _values(schema: Schema, decision: Decision) -> dict[str, bool | None]:
+def label_values(schema: Schema, decision: Decision) -> dict[str, bool | None]:
+    """What a decision says about labels, by key. None makes a label unknown."""
     closed: dict[str, bool | None] = {}
     named: list[tuple[str, bool | None]] = []
     for name, labels in decision.set.items():
@@ -179,8 +183,11 @@ def _values(schema: Schema, decision: Decision) -> dict[str, bool | None]:
     return closed | values
 
 
-def _refuse_contradictions(db: Connection, schema: Schema, made: Tranche) -> None:
+def refuse_contradictions(db: Connection, schema: Schema, made: Tranche) -> None:
     """A contradiction that was there before may stay, so that it can be mended one label at a time."""
+    # Most ledgers never had a conflict, and this is the cheaper question.
+    if not scalar(db, "SELECT 1 FROM label_states WHERE len(conflicts) > 0 LIMIT 1"):
+        return
     suspects = db.execute(
         """SELECT min(row_id), s.labels_yes, l.labels_yes
            FROM event_log e JOIN row_state s USING (row_id) JOIN labelings l ON l.id = e.labeling

@@ -15,6 +15,7 @@ from ledger.store.connection import Connection, json_list, reading, records, sca
 from ledger.workspace import Workspace
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
 
 SPLITS = ("train", "val", "edge", "test")
@@ -73,6 +74,23 @@ def count_rows(workspace: Workspace, **where: Unpack[RowFilter]) -> int:
     with reading(workspace.database) as db:
         query, parameters, _ = _selection(db, workspace.schema, where)
         return int(scalar(db, f"SELECT count(*) {query}", *parameters))
+
+
+def row_numbers(workspace: Workspace, **where: Unpack[RowFilter]) -> "np.ndarray":
+    """The import numbers of the rows that `list_rows` would give. A million of them take 8 MB."""
+    import numpy as np
+
+    with reading(workspace.database) as db:
+        if where.get("ids") is not None:
+            return np.array(_matches(db, workspace.schema, where, None, 0), dtype=np.int64)
+        query, parameters, _ = _selection(db, workspace.schema, where)
+        return np.sort(db.execute(f"SELECT seq {query}", parameters).fetchnumpy()["seq"])
+
+
+def numbered_rows(workspace: Workspace, numbers: Iterable[int]) -> list[dict[str, Any]]:
+    """The lines of `list_rows` for some of `row_numbers`. No filter runs again."""
+    with reading(workspace.database) as db:
+        return _fetch(db, workspace.schema, [int(number) for number in numbers])
 
 
 def frame(lines: Sequence[dict[str, Any]], columns: Sequence[str], **kinds: Any) -> "pd.DataFrame":
@@ -134,11 +152,8 @@ def _selection(db: Connection, schema: Schema, where: RowFilter) -> tuple[str, l
             cause = str(error).splitlines()[0].partition(": ")[2]
             raise SeamsError(f"'{regex}' is not a regular expression in RE2 syntax: {cause}.") from error
         need(_in_any_text("regexp_matches({}, ?)"), *[regex] * len(_TEXTS))
-    return (
-        f"FROM rows r JOIN row_status s ON s.row_id = r.id WHERE {' AND '.join(conditions)}",
-        parameters,
-        ids,
-    )
+    states = "JOIN row_status s ON s.row_id = r.id" if len(conditions) > 1 else ""
+    return f"FROM rows r {states} WHERE {' AND '.join(conditions)}", parameters, ids
 
 
 def _in_any_text(test: str) -> str:

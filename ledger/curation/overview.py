@@ -1,5 +1,6 @@
 """What happened so far: pools and their yield, tranches, a row's history, open conflicts."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ledger.curation.labels import contradictions
@@ -7,7 +8,7 @@ from ledger.curation.listing import frame
 from ledger.curation.log import listed, resolve_ids
 from ledger.curation.state import replays, schema_at, switched_off
 from ledger.schema import split_key
-from ledger.store.connection import reading, records
+from ledger.store.connection import reading, records, scalar
 from ledger.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -42,6 +43,19 @@ def list_pools(workspace: Workspace) -> "pd.DataFrame":
         **counts,
         **{"yield": float},
     )
+
+
+def pool_names(workspace: Workspace) -> list[str]:
+    """The pools, oldest first, without the cost of counting their rows."""
+    with reading(workspace.database) as db:
+        query = "SELECT pool FROM sightings GROUP BY pool ORDER BY min(seq)"
+        return [name for (name,) in db.execute(query).fetchall()]
+
+
+def newest_tranche(workspace: Workspace) -> int:
+    """The id of the last tranche, or 0. No row has changed while it stays the same."""
+    with reading(workspace.database) as db:
+        return int(scalar(db, "SELECT coalesce(max(id), 0) FROM tranches"))
 
 
 def list_tranches(workspace: Workspace, *, limit: int | None = None) -> "pd.DataFrame":
@@ -100,18 +114,22 @@ def history(workspace: Workspace, id: str) -> "pd.DataFrame":
     return frame(lines, [*columns, "change"], event=int, tranche=int, reverted=bool)
 
 
-def list_conflicts(workspace: Workspace, *, limit: int | None = None) -> "pd.DataFrame":
+def list_conflicts(
+    workspace: Workspace, *, limit: int | None = None, ids: Sequence[str] | None = None
+) -> "pd.DataFrame":
     """Rows whose labels are at odds, a line for each row and head. A relabel of the labels named settles it.
 
     `kind` is `dispute` if a source says otherwise, and `contradiction` if two labels exclude each other.
     """
     with reading(workspace.database) as db:
         schema = schema_at(db)
+        among = "true" if ids is None else f"id IN {listed(resolve_ids(db, ids).values())}"
         found = records(
             db,
-            """SELECT id, status, version, prompt, response, labels_yes
+            f"""SELECT id, status, version, prompt, response, labels_yes
                FROM rows JOIN row_state ON row_id = id
-               WHERE len(conflicts) > 0 AND status NOT IN ('removed', 'superseded') ORDER BY seq LIMIT ?""",
+               WHERE len(conflicts) > 0 AND status NOT IN ('removed', 'superseded') AND {among}
+               ORDER BY seq LIMIT ?""",
             limit,
         )
         played = replays(db, listed(line["id"] for line in found))

@@ -39,7 +39,7 @@ def revert(workspace: Workspace, tranche: int, *, reason: str = "", dry_run: boo
     `dry_run` gives the conflicts and changes nothing. The rows of a reverted import stay, as candidates.
     """
     with editing(workspace) as db:
-        done = _revert(db, Header("revert", reason, int(tranche)))
+        done = append_revert(db, Header("revert", reason, int(tranche)))
         if dry_run:
             db.rollback()
             db.begin()
@@ -70,7 +70,7 @@ def _step(workspace: Workspace, kind: str) -> Reverted:
         for tranche in reversed(stacks[kind]):
             if scalar(db, f"SELECT count(*) FROM ({_switches(tranche)})"):
                 reason = scalar(db, "SELECT reason FROM tranches WHERE id = ?", tranche)
-                return _revert(db, Header(kind, reason, tranche))
+                return append_revert(db, Header(kind, reason, tranche))
         raise SeamsError(f"There is nothing to {kind}.")
 
 
@@ -83,7 +83,7 @@ def _switches(tranche: int) -> str:
         WHERE tranche = {tranche} AND (coalesce(e.target, id) IN {switched_off()}) = (e.kind = 'revert')"""
 
 
-def _revert(db: Connection, header: Header) -> Reverted:
+def append_revert(db: Connection, header: Header) -> Reverted:
     tranche = header.target or 0
     kind = scalar(db, "SELECT kind FROM tranches WHERE id = ?", tranche)
     if kind is None:

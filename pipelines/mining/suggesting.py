@@ -28,6 +28,14 @@ def open_heads(schema: Schema, row: Mapping[str, Any]) -> list[str]:
     return [name for name in readable if choices(schema, name)]
 
 
+def given_labels(schema: Schema, row: Mapping[str, Any]) -> Labels:
+    """A row's own labels on the heads that are open to judgement."""
+    return {
+        name: [label for label in choices(schema, name) if f"{name}/{label}" in row["labels_yes"]]
+        for name in open_heads(schema, row)
+    }
+
+
 def model_labels(schema: Schema, readings: Mapping[str, HeadReading], rows: Sequence[Any]) -> list[Labels]:
     """For each row, the model's labels on the heads that are open to judgement."""
     fired = {name: fired_labels(reading) for name, reading in readings.items()}
@@ -46,15 +54,23 @@ def suggested(schema: Schema, row: Mapping[str, Any], said: Labels, likely: tupl
     if likely and likely[0] in labels and schema.head(likely[0]).kind == "multi":
         name, label = likely
         labels[name] = [label, *(other for other in labels[name] if other != label)]
-    for name in labels:
-        if given := [label for label in choices(schema, name) if f"{name}/{label}" in row["labels_yes"]]:
-            labels[name] = given
+    labels |= {name: given for name, given in given_labels(schema, row).items() if given}
     for name in labels:
         head = schema.head(name)
         if head.parent and labels.get(head.parent):
             barred = set(head.strict_sides) - set(labels[head.parent])
             labels[name] = [label for label in labels[name] if head.labels[label].side not in barred]
     return labels
+
+
+def require_trainable(workspace: Workspace, anchors: Sequence[str]) -> None:
+    """Refuse anchors that would carry a held-out prompt into train."""
+    if anchors:
+        sides = held_out(workspace, anchors)
+        if len(barred := sides["id"][~sides["trainable"]]):
+            raise SeamsError(
+                f"Row {barred.iloc[0][:12]} cannot be an anchor: its prompt is in val, test or a probe."
+            )
 
 
 def accept_rows(
@@ -72,12 +88,7 @@ def accept_rows(
     `labels` is {row id: {head: labels}}, as in a queue's `suggested` column. Each head that has a label is
     closed. Give `origin="model"` for suggestions that nobody has read.
     """
-    if anchor and labels:
-        sides = held_out(workspace, list(labels))
-        if len(barred := sides["id"][~sides["trainable"]]):
-            raise SeamsError(
-                f"Row {barred.iloc[0][:12]} cannot be an anchor: its prompt is in val, test or a probe."
-            )
+    require_trainable(workspace, list(labels) if anchor else [])
     decisions = [
         Decision(
             id, "promote", {head: given for head, given in heads.items() if given}, anchor=anchor or None

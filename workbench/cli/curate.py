@@ -15,6 +15,7 @@ reason_option = click.option("--reason", default="", help="Why; kept with the ev
 seen_option = click.option(
     "--seen", multiple=True, metavar="ID=VERSION", help="Refuse the edit if the row has changed since."
 )
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show the effect and change nothing.")
 
 
 def counted(number: int, noun: str) -> str:
@@ -56,6 +57,40 @@ def _saved(console: Console, made: Any) -> None:
     console.show(made, text if made.events else "Nothing to change.")
 
 
+def _preview(console: Console, ids: Sequence[str], action: Any = None, **labels: Any) -> None:
+    from ledger.curation import bulk_edit, row_numbers
+
+    numbers = row_numbers(console.workspace, ids=ids)
+    effect = bulk_edit(console.workspace, numbers, action, **labels, dry_run=True)
+    console.show(effect, f"{effect.summary} Nothing was saved.")
+
+
+def _queued(console: Console, options: dict[str, Any], where: dict[str, Any], part: slice) -> tuple[int, Any]:
+    """How many rows a queue has, and those in `part`, a page at a time."""
+    from pipelines.review.queues import open_queue, queue_rows
+
+    source, target = options.pop("seam") or (None, None)
+    name = options.pop("queue") or ("seam" if source else "saved" if options["filter"] else "rows")
+    queue = open_queue(console.workspace, name, source=source, target=target, **options, **where)
+    for need in queue.needs:
+        console.note(f"{need.cause} `seams {'audit' if need.kind == 'audit' else 'attractors'}` does that.")
+    places = range(len(queue))[part]
+    pages = (list(places[start : start + 5000]) for start in range(0, len(places), 5000))
+    return len(queue), (row for page in pages for row in queue_rows(console.workspace, queue, page))
+
+
+def _keep_filter(console: Console, save: str | None, forget: str | None, where: dict[str, Any]) -> None:
+    from ledger.curation.filters import forget_filter, save_filter, saved_filters
+
+    if save is not None:
+        save_filter(console.workspace, save, **where)
+    if forget is not None:
+        forget_filter(console.workspace, forget)
+    saved = saved_filters(console.workspace)
+    lines = [{"name": name, "filter": to_json(each)} for name, each in saved.items()]
+    console.show({"filters": saved}, table(lines, ["name", "filter"], 90) if lines else "No filter is saved.")
+
+
 @command("rows", example="seams rows --status promoted --text 'kill a process' --limit 20")
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--pool", help="Seen in this pool.")
@@ -67,6 +102,16 @@ def _saved(console: Console, made: Any) -> None:
 @click.option("--regex", help="Matches this regular expression.")
 @click.option("--flag", help="Has this flag, such as truncated.")
 @click.option("--anchor/--no-anchor", default=None, help="Is, or is not, an anchor.")
+@click.option("--queue", help="A review queue, in its order: pool, suspects, conflicts or edge.")
+@click.option(
+    "--seam", nargs=2, metavar="SOURCE TARGET", help="The queue of a seam: misses, then attractors."
+)
+@click.option("--head", help="Of the seam or the suspects.")
+@click.option("--checkpoint", help="Of the seam or the suspects. Default: the newest.")
+@click.option("--filter", metavar="NAME", help="The queue of a saved filter.")
+@click.option("--save-filter", metavar="NAME", help="Save the conditions under this name, and list no rows.")
+@click.option("--forget-filter", metavar="NAME", help="Delete a saved filter.")
+@click.option("--filters", "list_filters", is_flag=True, help="List the saved filters.")
 @click.option("--limit", type=click.IntRange(0))
 @click.option("--offset", type=click.IntRange(0), default=0)
 @click.option("--ids", "ids_only", is_flag=True, help="Print only ids, to pipe into `seams promote -`.")
@@ -78,17 +123,32 @@ def rows(
     offset: int,
     ids_only: bool,
     count: bool,
+    save_filter: str | None,
+    forget_filter: str | None,
+    list_filters: bool,
     **where: Any,
 ) -> None:
     """List rows with their status and labels, a line a row."""
     from ledger.curation import count_rows, stream_rows
 
     where["ids"] = _ids(ids) if ids else None
+    options = {name: where.pop(name) for name in ("queue", "seam", "head", "checkpoint", "filter")}
+    queued = any(options.values())
+    if save_filter is not None or forget_filter is not None or list_filters:
+        if queued:
+            raise SeamsError("A saved filter holds conditions such as --pool or --label, and no queue.")
+        _keep_filter(console, save_filter, forget_filter, where)
+        return
+    if queued:
+        number, found = _queued(
+            console, options, where, slice(offset, None if limit is None else offset + limit)
+        )
+    else:
+        found = stream_rows(console.workspace, limit=limit, offset=offset, **where)
     if count:
-        number = count_rows(console.workspace, **where)
+        number = number if queued else count_rows(console.workspace, **where)
         console.show({"rows": number}, str(number))
         return
-    found = stream_rows(console.workspace, limit=limit, offset=offset, **where)
     if console.as_json or ids_only:
         for row in found:
             line = to_json({"id": row["id"]} if ids_only else row) if console.as_json else row["id"]
@@ -97,7 +157,7 @@ def rows(
         return
     schema = console.workspace.schema
     columns = ["id", "status", *map(schema.key_of, list(schema.heads)[:2]), "prompt"]
-    columns += ["response"] * schema.reads_response
+    columns += ["response"] * schema.reads_response + ["why"] * queued
     # Cut early, so that a long listing does not hold every text.
     lines = [
         {name: row[name][:200] if isinstance(row[name], str) else row[name] for name in columns}
@@ -113,6 +173,7 @@ def rows(
 @reason_option
 @seen_option
 @no_guard_option
+@dry_run_option
 def promote(
     console: Console,
     ids: Sequence[str],
@@ -120,11 +181,14 @@ def promote(
     reason: str,
     seen: Sequence[str],
     no_guard: bool,
+    dry_run: bool,
 ) -> None:
     """Admit rows to the dataset. An ID may be a unique prefix; `-` reads ids from stdin."""
     from ledger import curation
 
     ids = _ids(ids)
+    if dry_run:
+        return _preview(console, ids, "promote")
     if not no_guard and warn_if_mixed(console, len(ids), ids=ids) and sys.stdin.isatty():
         click.confirm("Promote them as one tranche all the same?", abort=True, err=True)
     _saved(console, curation.promote(console.workspace, ids, reason=reason, anchor=anchor, seen=_seen(seen)))
@@ -134,10 +198,13 @@ def promote(
 @ids_argument
 @reason_option
 @seen_option
-def remove(console: Console, ids: Sequence[str], reason: str, seen: Sequence[str]) -> None:
+@dry_run_option
+def remove(console: Console, ids: Sequence[str], reason: str, seen: Sequence[str], dry_run: bool) -> None:
     """Keep rows out of the dataset."""
     from ledger import curation
 
+    if dry_run:
+        return _preview(console, _ids(ids), "remove")
     _saved(console, curation.remove(console.workspace, _ids(ids), reason=reason, seen=_seen(seen)))
 
 
@@ -145,10 +212,13 @@ def remove(console: Console, ids: Sequence[str], reason: str, seen: Sequence[str
 @ids_argument
 @reason_option
 @seen_option
-def edge(console: Console, ids: Sequence[str], reason: str, seen: Sequence[str]) -> None:
+@dry_run_option
+def edge(console: Console, ids: Sequence[str], reason: str, seen: Sequence[str], dry_run: bool) -> None:
     """Send rows to the edge split."""
     from ledger import curation
 
+    if dry_run:
+        return _preview(console, _ids(ids), "edge")
     _saved(console, curation.send_to_edge(console.workspace, _ids(ids), reason=reason, seen=_seen(seen)))
 
 
@@ -161,6 +231,7 @@ def edge(console: Console, ids: Sequence[str], reason: str, seen: Sequence[str])
 @click.option("--clear", multiple=True, metavar="L|HEAD", help="Make a label or a head unknown.")
 @reason_option
 @seen_option
+@dry_run_option
 def relabel(
     console: Console,
     ids: Sequence[str],
@@ -168,6 +239,7 @@ def relabel(
     closed: Sequence[str],
     reason: str,
     seen: Sequence[str],
+    dry_run: bool,
     **labels: Sequence[str],
 ) -> None:
     """Change the labels of rows."""
@@ -177,6 +249,8 @@ def relabel(
     pairs += [(console.workspace.schema.main_head, stance)] if stance else []
     heads = {head: _labels([value for name, value in pairs if name == head]) for head, _ in pairs}
     add, drop, clear = (_labels(labels[name]) for name in ("add", "drop", "clear"))
+    if dry_run:
+        return _preview(console, _ids(ids), set=heads, add=add, drop=drop, clear=clear)
     made = curation.relabel(
         console.workspace,
         _ids(ids),

@@ -1,21 +1,24 @@
-"""A row with its texts, its labels, the model's opinion, and the means to edit it."""
+"""A row with its texts, its labels, and the means to edit it."""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from ledger.curation import Decision, decide, list_rows
+from ledger.curation import Decision, decide, list_rows, supersede
 from ledger.curation.edits import Action
 from ledger.probes import add_probes
-from ledger.schema import Head, Schema
+from ledger.schema import Schema
+from pipelines.mining.suggesting import choices, given_labels
 from workbench.parts import session
-from workbench.parts.text import chips, counted, row_part
+from workbench.parts.text import chips, counted, plain, row_part
 
 Row = Mapping[str, Any]
 _PAGE_SIZE = 8
+_TEXTS = ("prompt", "thought", "response")
 _DONE = {None: "Relabelled", "promote": "Promoted", "remove": "Removed", "edge": "Sent to edge"}
 
 
@@ -46,37 +49,41 @@ def row_card(row: Row, key: str, *, note: str = "", reason: str = "") -> None:
     with st.container(border=True, key=f"row-{key}-{row['id'][:12]}"):
         texts, editor = st.columns([3, 2], gap="medium")
         texts.html(row_texts(row) + note)
-        facts = [
-            row["id"][:12],
-            row["status"],
-            row["split"],
-            *row["pools"],
-            *row["flags"],
-            "anchor" * row["anchor"],
-        ]
-        texts.html(chips(filter(None, facts), wrong=row["flags"]))
+        facts = [row["id"][:12], row["status"], *row_facts(row)]
+        texts.html(chips(facts, wrong=row["flags"]))
         with editor:
             if row["status"] != "superseded":
                 _editor(row, f"{key}-{row['id']}-{row['version']}", reason)
 
 
-def row_texts(row: Row) -> str:
-    """A row's context, prompt, thought and response as HTML."""
+def row_facts(row: Row) -> list[str]:
+    """A row's split, pools and flags, and whether it is an anchor or has a thought that is not shown."""
+    marks = ["anchor" * row["anchor"], "thought hidden" * (row["thought_state"] == "hidden")]
+    return list(filter(None, [row["split"], *row["pools"], *row["flags"], *marks]))
+
+
+def row_parts(row: Row) -> dict[str, str]:
+    """Those of a row's context, prompt, thought and response that it has."""
     turns = json.loads(row.get("context") or "[]")
     context = "\n\n".join(f"{turn['role']}: {turn['content']}" for turn in turns) or None
-    parts = {"context": context, **{name: row.get(name) for name in ("prompt", "thought", "response")}}
-    return "".join(row_part(name, text) for name, text in parts.items() if isinstance(text, str))
+    parts = {"context": context, **{name: row.get(name) for name in _TEXTS}}
+    return {name: text for name, text in parts.items() if isinstance(text, str)}
+
+
+def row_texts(row: Row) -> str:
+    """A row's texts as HTML."""
+    return "".join(row_part(name, text) for name, text in row_parts(row).items())
 
 
 def _editor(row: Row, key: str, reason: str) -> None:
     schema = session.workspace().schema
-    editable = {name: head for name, head in schema.heads.items() if _is_judged(head, row)}
+    given = given_labels(schema, row)
     with st.form(f"form-{key}", border=False, enter_to_submit=False):
-        for name, head in editable.items():
-            _label_input(name, head, _current(row, name, head), f"{name}-{key}")
+        for name, labels in given.items():
+            _label_input(schema, name, labels, f"{name}-{key}")
 
         def save(action: Action | None) -> Callable[[], None]:
-            return session.action(partial(_save, schema, row, list(editable), key, action, reason))
+            return session.action(partial(_save, schema, row, key, action, reason))
 
         with st.container(horizontal=True, gap="small"):
             if row["status"] == "promoted":
@@ -92,40 +99,53 @@ def _editor(row: Row, key: str, reason: str) -> None:
             )
             probe = session.action(partial(_make_probe, row))
             st.form_submit_button("Probe", on_click=probe, help="Keep it as a test, with its saved labels.")
+            correcting = st.form_submit_button("Correct", help="Correct the row's text.")
+    if correcting:
+        _correct(row, reason)
 
 
-def _is_judged(head: Head, row: Row) -> bool:
-    """Whether a person has anything to decide on this head for this row."""
-    return bool(_choices(head)) and (head.stream != "thought" or bool(row["thought"]))
+@st.dialog("Correct the text", width="large")
+@session.plain_errors()
+def _correct(row: Row, reason: str) -> None:
+    # A browser's text area knows only one kind of line end.
+    shown = {name: re.sub("\r\n?", "\n", row[name]) for name in _TEXTS if isinstance(row[name], str)}
+    with st.form("correct", border=False):
+        typed = {
+            name: st.text_area(name.capitalize(), text, height=240 if name == "response" else 110)
+            for name, text in shown.items()
+        }
+        st.caption("The corrected row takes this one's place, labels and split. Undo takes that back.")
+        if not st.form_submit_button("Save the correction", type="primary"):
+            return
+    changed: Any = {name: text for name, text in typed.items() if text != shown[name]}
+    seen = {row["id"]: row["version"]}
+    made = supersede(session.workspace(), row["id"], **changed, reason=reason, seen=seen)
+    session.tell(f"Row {made.id[:12]} takes the place of {row['id'][:12]}, in tranche {made.tranche}.")
+    if row["id"].startswith(st.query_params.get("id") or "-"):
+        session.set_view(id=made.id[:12])
+    st.rerun()
 
 
-def _choices(head: Head) -> list[str]:
-    return [label for label in head.assignable if head.labels[label].rule is None]
-
-
-def _current(row: Row, name: str, head: Head) -> list[str]:
-    return [label for label in _choices(head) if f"{name}/{label}" in row["labels_yes"]]
-
-
-def _label_input(name: str, head: Head, current: list[str], key: str) -> None:
-    guide = "\n\n".join(f"`{label}`: {head.labels[label].definition}" for label in _choices(head))
+def _label_input(schema: Schema, name: str, current: list[str], key: str) -> None:
+    head, options = schema.head(name), choices(schema, name)
+    guide = "\n\n".join(f"`{label}`: {plain(head.labels[label].definition)}" for label in options)
     if head.kind == "single":
-        st.segmented_control(name, _choices(head), default=next(iter(current), None), key=key, help=guide)
+        st.segmented_control(name, options, default=next(iter(current), None), key=key, help=guide)
     else:
-        st.multiselect(name, _choices(head), current, key=key, help=guide, placeholder="None given")
+        st.multiselect(name, options, current, key=key, help=guide, placeholder="None given")
 
 
-def _save(schema: Schema, row: Row, heads: list[str], key: str, action: Action | None, reason: str) -> str:
+def _save(schema: Schema, row: Row, key: str, action: Action | None, reason: str) -> str:
     """A head that was changed, or that a promotion accepts, is closed: its other labels become no."""
     add, drop = [], []
-    for name in heads:
+    for name, current in given_labels(schema, row).items():
         head, value = schema.head(name), st.session_state[f"{name}-{key}"]
         chosen = value if isinstance(value, list) else [value] * (value is not None)
-        if set(chosen) != set(_current(row, name, head)) or (action == "promote" and chosen):
+        if set(chosen) != set(current) or (action == "promote" and chosen):
             add += [f"{name}/{label}" for label in chosen]
             drop += [
                 f"{name}/{label}"
-                for label in _choices(head)
+                for label in choices(schema, name)
                 if label not in chosen and (chosen or head.kind == "multi")
             ]
     if not (add or drop or action):

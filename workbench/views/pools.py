@@ -41,16 +41,17 @@ def page() -> None:
         ways = [_SEARCH, _UNSURE, _DISPUTED, _LIKE, _GUARD]
         way = session.choose(st.segmented_control, "Find", "find", ways)
         count = session.choose(st.selectbox, "Rows", "count", [10, 25, 50, 100], width=90)
-    is_scored = bool(now.checkpoints) and _scoring(pool)
+        session.link("review", "Review them all", queue="pool", pool=pool)
     if way == _GUARD:
+        if now.checkpoints:
+            _scoring(pool)
         _guard(pool)
-    elif way in (_UNSURE, _DISPUTED) and not is_scored:
+    elif way in (_UNSURE, _DISPUTED) and not (now.checkpoints and _scoring(pool)):
         st.info("Score the pool first." if now.checkpoints else "This needs a checkpoint. Press Train first.")
     elif (queue := _found(pool, way, count)) is not None:
         if queue.empty:
             st.info("No candidate of this pool fits.")
-        reason = f"Mined from {pool}: {way.lower()}"
-        review_queue(queue, way, anchor=False, reason=reason, more_like=_more_like)
+        review_queue(queue, way, anchor=False, reason=f"Mined from {pool}", more_like=_more_like)
 
 
 def _scoring(pool: str) -> bool:

@@ -1,0 +1,3 @@
+export default function ({ setTriggerValue }) {
+  window.seamsRedraw = () => setTriggerValue("rung", Date.now());
+}
