@@ -1,6 +1,7 @@
 """A workspace: one folder that is safe to copy or move."""
 
 import os
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -9,10 +10,10 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from ledger.errors import SeamsError
-from ledger.files import read_yaml, validated, write_atomically, write_yaml
+from ledger.files import read_yaml, validated, write_atomically
 from ledger.schema import DEFAULT, Schema, load_schema, schema_file
 from ledger.store import migrations
-from ledger.store.connection import reading, storage_errors
+from ledger.store.connection import reading, storage_errors, turn
 
 S = TypeVar("S", bound=BaseModel)
 
@@ -71,8 +72,24 @@ class Workspace:
         return validated(kind, config.get(section) or {}, f"{self.config_path}, section '{section}'")
 
     def save_settings(self, section: str, values: BaseModel) -> None:
-        config = read_yaml(self.config_path) if self.config_path.exists() else {}
-        write_yaml(self.config_path, config | {section: values.model_dump(mode="json")})
+        """Replace one section. The others, and the file's comments, stay as they are."""
+        from ledger.maintenance.schema_files import _dump, load_document  # It imports this module.
+
+        config = (load_document(self.config_path) if self.config_path.exists() else None) or {}
+        if isinstance(config.get(section), dict):
+            stored, fresh = config[section], values.model_dump(mode="json")
+            for key in set(stored) - set(fresh):
+                del stored[key]
+            stored.update(
+                {key: value for key, value in fresh.items() if key not in stored or stored[key] != value}
+            )
+        else:
+            config[section] = values.model_dump(mode="json")
+        write_atomically(self.config_path, _dump(config))
+
+    def exclusive(self) -> AbstractContextManager[None]:
+        """Keep other threads and processes from changing settings or labels. Do not use the ledger inside."""
+        return turn(self.database, shared=False)
 
 
 @lru_cache(maxsize=8)

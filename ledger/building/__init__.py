@@ -7,9 +7,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ledger.building.catalog import count_builds as count_builds
     from ledger.building.catalog import get_build as get_build
     from ledger.building.catalog import list_builds as list_builds
     from ledger.building.catalog import unbuilt_events as unbuilt_events
+    from ledger.building.contents import funnel_reasons as funnel_reasons
+    from ledger.building.contents import funnel_stages as funnel_stages
+    from ledger.building.contents import label_counts as label_counts
     from ledger.building.explaining import BuildDiff as BuildDiff
     from ledger.building.explaining import Fate as Fate
     from ledger.building.explaining import diff_builds as diff_builds
@@ -31,10 +35,14 @@ _HOMES = {
     "DatasetExport": "exporting",
     "Fate": "explaining",
     "build": "making",
+    "count_builds": "catalog",
     "diff_builds": "explaining",
     "export_dataset": "exporting",
     "find_leaks": "leakage",
+    "funnel_reasons": "contents",
+    "funnel_stages": "contents",
     "get_build": "catalog",
+    "label_counts": "contents",
     "list_builds": "catalog",
     "list_fates": "explaining",
     "prompt_sides": "groups",

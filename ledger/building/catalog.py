@@ -14,7 +14,7 @@ from ledger.errors import SeamsError, unknown
 from ledger.files import validated
 from ledger.progress import silent
 from ledger.schema import Schema
-from ledger.store.connection import Connection, reading
+from ledger.store.connection import Connection, reading, scalar
 from ledger.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 # Each build's last request, newest first.
 _REQUESTS = """SELECT build_id, event, candidates, made_at FROM build_requests
                QUALIFY seq = max(seq) OVER (PARTITION BY build_id) ORDER BY seq DESC"""
+
+# Every page asks, and the answer stands until the next tranche or build.
+_last_unbuilt: dict[tuple[Any, ...], int] = {}
 
 
 def get_build(workspace: Workspace, id: str | None = None) -> Build:
@@ -52,6 +55,11 @@ def get_build(workspace: Workspace, id: str | None = None) -> Build:
     )
 
 
+def count_builds(workspace: Workspace) -> int:
+    with reading(workspace.database) as db:
+        return int(scalar(db, "SELECT count(*) FROM builds"))
+
+
 def list_builds(workspace: Workspace) -> "pd.DataFrame":
     """Every build, newest first: id, made_at, event, train, val, edge, test and train_fingerprint."""
     counts = ", ".join(f"(manifest->>'$.counts.{split}')::BIGINT AS {split}" for split in SPLITS)
@@ -67,13 +75,25 @@ def list_builds(workspace: Workspace) -> "pd.DataFrame":
 def unbuilt_events(workspace: Workspace) -> int:
     """How many events came after the newest build. Those on rows that stay candidates are not counted."""
     with reading(workspace.database) as db:
-        ((count,),) = db.execute(
-            """SELECT count(*) FROM events
-               WHERE id > (SELECT coalesce(max(event), 0) FROM build_requests) AND (
-                   row_id IS NULL OR row_id IN (
-                       SELECT row_id FROM row_state WHERE status <> 'candidate'
-                       UNION ALL SELECT row_id FROM newest_fates))"""
+        ((built, newest, *state),) = db.execute(
+            """SELECT (SELECT coalesce(max(event), 0) FROM build_requests), coalesce(max(last_event), 0),
+                      arg_max(uid, id), (SELECT arg_max(build_id, seq) FROM build_requests) FROM tranches"""
         ).fetchall()
+        if newest <= built:
+            return 0
+        key = (workspace.root, built, *state)
+        if (count := _last_unbuilt.get(key)) is None:
+            count = scalar(
+                db,
+                f"""WITH later AS MATERIALIZED (SELECT row_id FROM event_log WHERE id > {built}),
+                    counting AS (
+                        SELECT row_id FROM row_status SEMI JOIN later USING (row_id)
+                        WHERE status <> 'candidate'
+                        UNION SELECT row_id FROM newest_fates SEMI JOIN later USING (row_id))
+                    SELECT count(*) FROM later WHERE row_id IS NULL OR row_id IN (FROM counting)""",
+            )
+            _last_unbuilt.clear()
+            _last_unbuilt[key] = count
     return count
 
 

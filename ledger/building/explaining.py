@@ -55,19 +55,23 @@ def why(workspace: Workspace, id: str, *, build: str | None = None) -> Fate:
 
 
 def list_fates(
-    workspace: Workspace, *, build: str | None = None, reason: str | None = None
+    workspace: Workspace, *, build: str | None = None, reason: str | None = None, limit: int | None = None
 ) -> "pd.DataFrame":
     """The fate of every row but the candidates: row_id, split, reason, group_id, other_row, similarity."""
     if reason == "candidate":
         raise SeamsError("A build does not list candidates. Use `seams rows --status candidate`.")
     if reason is not None and reason not in REASONS:
         raise unknown("reason", reason, REASONS)
-    fates = read_fates(get_build(workspace, build).folder)
-    return fates if reason is None else fates[fates["reason"] == reason].reset_index(drop=True)
+    return read_fates(get_build(workspace, build).folder, reason=reason, limit=limit)
 
 
-def diff_builds(workspace: Workspace, *, old: str | None = None, new: str | None = None) -> BuildDiff:
-    """Compare two builds by split, label and row. By default, the newest with the one before it."""
+def diff_builds(
+    workspace: Workspace, *, old: str | None = None, new: str | None = None, limit: int | None = None
+) -> BuildDiff:
+    """Compare two builds by split, label and row. By default, the newest with the one before it.
+
+    `limit` cuts the list of changed rows short. The counts are of them all.
+    """
     from ledger.building.frames import plain_frame
 
     after = get_build(workspace, new)
@@ -85,7 +89,8 @@ def diff_builds(workspace: Workspace, *, old: str | None = None, new: str | None
                 [[f"{made.folder / split}.parquet" for split in SPLITS]],
             )
         db.execute(_PAIRED)
-        frames = [plain_frame(db.sql(query).to_arrow_table()) for query in (_BY_SPLIT, _BY_LABEL, _BY_ROW)]
+        by_row = _BY_ROW if limit is None else f"{_BY_ROW} LIMIT {int(limit)}"
+        frames = [plain_frame(db.sql(query).to_arrow_table()) for query in (_BY_SPLIT, _BY_LABEL, by_row)]
     return BuildDiff(before.id, after.id, before.train_fingerprint != after.train_fingerprint, *frames)
 
 
@@ -103,9 +108,10 @@ _BY_SPLIT = """
     FROM splits LEFT JOIN paired USING (split) GROUP BY split, place ORDER BY place"""
 _BY_LABEL = """
     SELECT split, split_part(key, '/', 1) AS head, split_part(key, '/', 2) AS label,
-           count(*) FILTER (key IN had) AS before, count(*) FILTER (key IN has) AS after,
-           count(*) FILTER (key NOT IN had) AS gained, count(*) FILTER (key NOT IN has) AS lost
-    FROM (SELECT split, had, has, unnest(list_distinct(had || has)) AS key FROM paired)
+           sum(if(key IN had, size, 0))::BIGINT AS before, sum(if(key IN has, size, 0))::BIGINT AS after,
+           sum(if(key IN had, 0, size))::BIGINT AS gained, sum(if(key IN has, 0, size))::BIGINT AS lost
+    FROM (SELECT *, unnest(list_distinct(had || has)) AS key
+          FROM (SELECT split, had, has, count(*) AS size FROM paired GROUP BY ALL))
     JOIN splits USING (split) GROUP BY split, place, key HAVING gained + lost > 0 ORDER BY place, key"""
 _BY_ROW = """
     SELECT id, old.split AS before, new.split AS after,

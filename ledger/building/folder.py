@@ -58,6 +58,11 @@ class Build:
     funnel: dict[str, int]  # Rows by reason. Every row of the ledger is counted once.
     warnings: tuple[str, ...]
 
+    @property
+    def summary(self) -> str:
+        ending = "The training set changed." if self.train_changed else "The training set is unchanged."
+        return f"Built {self.train:,} train and {self.val:,} val rows. {ending}"
+
 
 def read_manifest(folder: str | Path) -> dict[str, Any]:
     """A build's id, event, counts, settings, train fingerprint, label counts, funnel and warnings."""
@@ -77,9 +82,9 @@ def read_split(folder: str | Path, split: str, *, columns: Sequence[str] | None 
     return _read(Path(folder) / f"{split}.parquet", columns)
 
 
-def read_fates(folder: str | Path) -> "pd.DataFrame":
+def read_fates(folder: str | Path, *, reason: str | None = None, limit: int | None = None) -> "pd.DataFrame":
     """Where each row other than a candidate went: row_id, split, reason, group_id, other_row, similarity."""
-    return _read(Path(folder) / FATES, None)
+    return _read(Path(folder) / FATES, None, reason, limit)
 
 
 def checksums(folder: Path) -> str:
@@ -91,15 +96,21 @@ def checksums(folder: Path) -> str:
     return "".join(lines)
 
 
-def _read(path: Path, columns: Sequence[str] | None) -> "pd.DataFrame":
+def _read(
+    path: Path, columns: Sequence[str] | None, reason: str | None = None, limit: int | None = None
+) -> "pd.DataFrame":
     import pyarrow as pa
+    import pyarrow.compute as pc
     import pyarrow.parquet as pq
 
     from ledger.building.frames import plain_frame
 
     try:
         with pq.ParquetFile(path) as file:
-            return plain_frame(file.read(columns))
+            table = file.read(columns)
+        if reason is not None:
+            table = table.filter(pc.equal(table["reason"], reason))
+        return plain_frame(table[:limit])
     except (FileNotFoundError, pa.ArrowInvalid) as error:
         raise SeamsError(
             f"{path} is missing or damaged. Delete its folder, and the workspace makes it again."

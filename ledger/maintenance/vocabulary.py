@@ -1,4 +1,4 @@
-"""Adding, renaming and merging labels in a live workspace. Old events keep the names that they had."""
+"""Adding, defining, renaming and merging labels. Old events keep the names that they had."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from ledger.curation.state import renames_since
 from ledger.errors import SeamsError, unknown
 from ledger.files import validated
 from ledger.maintenance.schema_files import load_document, rename_key, stage
-from ledger.schema import Schema, split_key
+from ledger.schema import Label, Schema, split_key
 from ledger.store.connection import reading
 from ledger.workspace import Workspace
 
@@ -68,6 +68,31 @@ def add_label(
         about = {"side": side, "definition": definition, "concepts": list(concepts)}
         change.document["heads"][head]["labels"][name] = {key: value for key, value in about.items() if value}
     return change.made
+
+
+def define_label(
+    workspace: Workspace,
+    label: str,
+    *,
+    definition: str | None = None,
+    concepts: Sequence[str] | None = None,
+    seen: Label | None = None,
+) -> Label:
+    """Reword a label's definition, or replace the words that the lens looks for. No row or build changes.
+
+    `seen` is the label as the caller read it: if it has changed since, nothing is saved.
+    """
+    with _changing(workspace, f"Define {label}") as change:
+        head, name = split_key(change.schema.resolve(label))
+        if seen is not None and change.schema.head(head).labels[name] != seen:
+            raise SeamsError(f"'{name}' was changed elsewhere since it was shown, so nothing was saved.")
+        about = change.document["heads"][head]["labels"][name]
+        if definition is not None:
+            about["definition"] = " ".join(definition.split())
+        if concepts is not None:
+            words = list(dict.fromkeys(filter(None, map(str.strip, concepts))))
+            about.setdefault("concepts", [])[:] = words  # In place, which keeps the list's layout.
+    return workspace.schema.head(head).labels[name]
 
 
 def rename_label(workspace: Workspace, label: str, name: str, *, reason: str = "") -> Tranche:
@@ -139,6 +164,7 @@ def _changing(workspace: Workspace, reason: str) -> Iterator[_Change]:
         yield change
         schema = validated(Schema, change.document, "The schema would not be valid")
         stage(workspace, change.document, schema, change.renames)
-        change.made = record_schema(db, schema, change.renames, Header("schema", reason))
+        if schema.fingerprint() != change.schema.fingerprint():  # Wording is no event.
+            change.made = record_schema(db, schema, change.renames, Header("schema", reason))
     with editing(workspace):  # Puts the staged files in place.
         pass

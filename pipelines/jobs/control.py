@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from filelock import FileLock
 
 from ledger.errors import unknown
 from ledger.workspace import Workspace
-from pipelines.jobs.kinds import KINDS
+from pipelines.jobs.kinds import KINDS, TRAINING_JOBS
 from pipelines.jobs.record import LOG, RECORD, Job, read_job
 
 
@@ -30,7 +31,7 @@ def start_job(workspace: Workspace, kind: str, **arguments: Any) -> Job:
         for job in list_jobs(workspace):
             if (job.state, job.kind, job.arguments) == ("running", kind, arguments):
                 return job
-        number = max((int(path.name[1:]) for path in workspace.jobs.glob("j[0-9]*")), default=0) + 1
+        number = max((int(folder.name[1:]) for folder in _folders(workspace)), default=0) + 1
         folder = workspace.jobs / f"j{number}"
         folder.mkdir()
         # The worker must find these packages even in a checkout that was never installed.
@@ -52,8 +53,14 @@ def start_job(workspace: Workspace, kind: str, **arguments: Any) -> Job:
 
 def list_jobs(workspace: Workspace) -> list[Job]:
     """Every job, newest first."""
-    jobs = [_checked(path.parent) for path in workspace.jobs.glob(f"j*/{RECORD}")]
+    jobs = [_checked(folder) for folder in _folders(workspace) if (folder / RECORD).exists()]
     return sorted(jobs, key=lambda job: -int(job.id[1:]))
+
+
+def unresolved_failures(jobs: Sequence[Job]) -> list[Job]:
+    """Those of `list_jobs` that failed, and were neither dismissed nor followed by one of their kind."""
+    newest = {"train" if job.kind in TRAINING_JOBS else job.kind: job for job in reversed(jobs)}
+    return [job for job in newest.values() if job.state == "failed" and not job.dismissed]
 
 
 def get_job(workspace: Workspace, job: str) -> Job:
@@ -83,6 +90,16 @@ def retry_job(workspace: Workspace, job: str) -> Job:
     """Start a job again with the same arguments."""
     found = get_job(workspace, job)
     return start_job(workspace, found.kind, **found.arguments)
+
+
+def dismiss_job(workspace: Workspace, job: str) -> Job:
+    """Stop calling attention to a failed job. It stays in the list, with its log."""
+    found = get_job(workspace, job)
+    return found.updated(dismissed=True) if found.state == "failed" else found
+
+
+def _folders(workspace: Workspace) -> list[Path]:
+    return [folder for folder in workspace.jobs.glob("j*") if folder.name[1:].isdecimal()]
 
 
 def _checked(folder: Path) -> Job:

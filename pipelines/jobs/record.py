@@ -1,6 +1,7 @@
 """A job's folder: `job.json` for its state, and `log.txt`."""
 
 import json
+import os
 import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -31,11 +32,12 @@ class Job:
     seconds_left: float | None = None  # In this stage.
     result: dict[str, Any] = field(default_factory=dict)
     error: str | None = None
+    dismissed: bool = False  # Its failure was seen.
     folder: Path = Path()
 
     @property
     def seconds(self) -> float:
-        return (self.ended or time.time()) - self.started
+        return (time.time() if self.ended is None else self.ended) - self.started
 
     @property
     def process(self) -> psutil.Process | None:
@@ -50,8 +52,9 @@ class Job:
         return None
 
     def log(self, last_bytes: int = 20_000) -> str:
-        with suppress(OSError):
-            return (self.folder / LOG).read_bytes()[-last_bytes:].decode(errors="replace")
+        with suppress(OSError), (self.folder / LOG).open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - last_bytes))
+            return file.read().decode(errors="replace")
         return ""
 
     def updated(self, **changes: Any) -> "Job":
@@ -63,5 +66,11 @@ class Job:
 
 
 def read_job(folder: Path) -> Job:
-    stored = json.loads((folder / RECORD).read_bytes())
-    return Job(**{each.name: stored[each.name] for each in fields(Job) if each.name in stored}, folder=folder)
+    try:
+        stored = json.loads((folder / RECORD).read_bytes())
+        return Job(
+            **{each.name: stored[each.name] for each in fields(Job) if each.name in stored}, folder=folder
+        )
+    except (OSError, ValueError, TypeError):
+        cause = f"Its record cannot be read. Delete {folder}."
+        return Job(folder.name, "unknown", {}, 0, "failed", ended=0, error=cause, folder=folder)

@@ -17,12 +17,12 @@ from workbench.cli.common import Console, command
 @click.option("--no-browser", is_flag=True, help="Do not open a browser tab.")
 def ui(console: Console, starter: bool, port: int | None, no_browser: bool) -> None:
     """Open the workbench in a browser, on loopback."""
-    from ledger.curation import count_rows
+    from ledger.timeline import status_counts
     from ledger.workspace import init_workspace
     from pipelines.jobs.control import start_job
 
     workspace = init_workspace(console.path)
-    if starter and not count_rows(workspace):
+    if starter and not status_counts(workspace):
         start_job(workspace, "first_run")
     app = Path(__file__).parents[1] / "streamlit_app.py"
     flags = [f"--server.port={port}"] * bool(port) + ["--server.headless=true"] * no_browser
@@ -32,14 +32,27 @@ def ui(console: Console, starter: bool, port: int | None, no_browser: bool) -> N
 
 @command("status", example="seams status")
 def status(console: Console) -> None:
-    """Say where the workspace stands, and what is out of date."""
-    from pipelines.status import status
+    """Say where the workspace stands, and what is out of date, and what to do next."""
+    from pipelines.agenda import agenda
 
-    now = status(console.workspace)
+    found = agenda(console.workspace)
+    now, step = found.status, found.step
     newest = now.checkpoints[-1].id if now.checkpoints else None
     lines = [
         f"Rows: {now.rows:,}, of which {now.promoted:,} promoted. Edits not built: {now.unbuilt:,}.",
         f"Build: {now.build.id if now.build else 'none'}. Newest checkpoint: {newest or 'none'}.",
-        *(["The build is not trained on yet: run `seams train`."] if now.needs_retrain else []),
+        *([f"Gates: {found.gate}. Released: {found.released or 'none'}."] if found.gate else []),
+        *(f"{case.title} is open." for case in found.cases),
+        *(f"Job {job.id} ({job.kind}): {job.state}." for job in (*found.running, *found.failed)),
+        f"Next: `{step.command}`. {step.why}",
     ]
-    console.show(vars(now) | {"checkpoints": [each.id for each in now.checkpoints]}, "\n".join(lines))
+    listed = {
+        "checkpoints": now.checkpoints,
+        "cases": found.cases,
+        "running": found.running,
+        "failed": found.failed,
+    }
+    ids = {name: [each.id for each in items] for name, items in listed.items()}
+    console.show(
+        vars(now) | ids | {"gate": found.gate, "released": found.released, "step": step}, "\n".join(lines)
+    )

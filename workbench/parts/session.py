@@ -1,19 +1,27 @@
 """A browser tab's state: its workspace, the view in its URL, and the messages waiting for it."""
 
-from collections.abc import Callable, Iterator, Sequence
+import logging
+import threading
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+from streamlit.errors import StreamlitAPIException
 
 from ledger.errors import SeamsError
 from ledger.workspace import Workspace, init_workspace
-from workbench.parts.text import plain
+from workbench.parts.text import plain, shortened
 
 PAGES = "_pages"
-_MESSAGES = "_messages"
+_MESSAGES, _ARRIVAL = "_messages", "_arrival"
+_KEPT_RESULTS = 16
 
 T = TypeVar("T")
+
+_kept: dict[Hashable, Any] = {}  # The last used comes last.
+_keeping = threading.Lock()
 
 
 def workspace() -> Workspace:
@@ -43,9 +51,10 @@ def choose(
 ) -> T:
     """A widget's choice, kept in the URL under `name`. The default, the first, is left out unless `keep`."""
     key = f"url-{name}"
-    st.session_state[key] = next(
-        (each for each in options if str(each) == st.query_params.get(name)), options[0]
-    )
+    asked = st.query_params.get(name)
+    st.session_state[key] = next((each for each in options if str(each) == asked), options[0])
+    if asked is not None and str(st.session_state[key]) != asked:
+        stale_link(name)
 
     def remember() -> None:
         value = st.session_state[key]
@@ -55,13 +64,63 @@ def choose(
     return st.session_state[key]
 
 
+def choose_view(options: Sequence[str], name: str = "view") -> str:
+    """One of a page's views, by a row of tabs. Only the chosen one is drawn."""
+    return choose(st.segmented_control, "View", name, options, required=True, label_visibility="collapsed")
+
+
+def typed(label: str, name: str, *, resets: Sequence[str] = (), **extra: Any) -> str:
+    """A line of text, kept in the URL under `name`. A change takes the parameters in `resets` out."""
+    key = f"url-{name}"
+    st.session_state[key] = st.query_params.get(name, "")
+
+    def remember() -> None:
+        set_view(**{name: st.session_state[key] or None}, **dict.fromkeys(resets))
+
+    return st.text_input(label, key=key, on_change=remember, **extra)
+
+
+def number_in_url(name: str) -> int | None:
+    """A whole number in the URL, or None."""
+    asked = st.query_params.get(name)
+    if asked is not None and not (asked.isdecimal() and len(asked) < 10):
+        stale_link(name)
+        return None
+    return None if asked is None else int(asked)
+
+
+def stale_link(name: str) -> None:
+    """Say that the link by which this tab was opened asks for something that is not there."""
+    if slot := st.session_state.get(_ARRIVAL):
+        asked = shortened(st.query_params.get(name, ""), 60)
+        slot.warning(plain(f"This link asks for {name} “{asked}”, which is not here. The default is shown."))
+
+
 def set_view(**view: str | None) -> None:
-    """Change parameters of the URL. None takes one out."""
-    for name, value in view.items():
-        if value is None:
+    """Change parameters of the URL, as one step of the browser's history. None takes one out."""
+    others = {name: st.query_params.get_all(name) for name in st.query_params if name not in view}
+    given = {name: value for name, value in view.items() if value is not None}
+    try:
+        st.query_params.from_dict({**others, **given})
+    except StreamlitAPIException:  # A widget is bound to one of the others.
+        for name in view.keys() - given.keys():
             st.query_params.pop(name, None)
-        else:
-            st.query_params[name] = value
+        st.query_params.update(given)
+
+
+def kept(key: Hashable, compute: Callable[[], T]) -> T:
+    """What `compute` gives, shared by all tabs. `key` must name all that it depends on. None is not kept."""
+    key = (workspace().root, key)
+    with _keeping:
+        if key in _kept:
+            _kept[key] = _kept.pop(key)
+            return _kept[key]
+    if (result := compute()) is not None:
+        with _keeping:
+            _kept[key] = result
+            if len(_kept) > _KEPT_RESULTS:
+                del _kept[next(iter(_kept))]
+    return result
 
 
 def tell(message: str, *, failed: bool = False) -> None:
@@ -69,13 +128,27 @@ def tell(message: str, *, failed: bool = False) -> None:
     st.session_state.setdefault(_MESSAGES, []).append((message, failed))
 
 
-def show_messages() -> None:
-    slot = st.container()  # Always there, so that a message does not shift the identity of what follows.
+def show_messages() -> DeltaGenerator:
+    # Always there, so that a message does not shift the identity of what follows.
+    slot = st.container(key="messages")
+    st.session_state[_ARRIVAL] = None if _ARRIVAL in st.session_state else slot
     for message, failed in st.session_state.pop(_MESSAGES, []):
         if failed:
             slot.error(plain(message))
         else:
-            slot.toast(plain(message), duration="long")
+            st.toast(plain(message), duration="long")
+    return slot
+
+
+def explained(error: Exception) -> str:
+    """An error in words that say what to do. The traceback of an unforeseen one goes to the server's log."""
+    if isinstance(error, SeamsError):
+        return str(error)
+    logging.getLogger(__name__).error("Unforeseen error", exc_info=error)
+    cause = shortened(f"{type(error).__name__}: {error}", 300)
+    return (
+        f"That failed; your saved edits are safe. Reload the page, or run `seams check`. The cause: {cause}"
+    )
 
 
 def action(call: Callable[[], str | None]) -> Callable[[], None]:
@@ -85,8 +158,8 @@ def action(call: Callable[[], str | None]) -> Callable[[], None]:
         try:
             if message := call():
                 tell(message)
-        except SeamsError as error:
-            tell(str(error), failed=True)
+        except Exception as error:
+            tell(explained(error), failed=True)
 
     return callback
 

@@ -4,35 +4,34 @@ import html
 import re
 from collections.abc import Iterable
 
-STYLE = """<style>
-[data-testid="stMainBlockContainer"] { padding: 4rem 2rem 3rem; }
-[data-testid="stMainBlockContainer"] h1 { font-size: 1.7rem; padding: 0.2rem 0; }
-[data-testid="stMainBlockContainer"] h3 { font-size: 1.2rem; padding: 0.4rem 0 0.2rem; }
-[data-testid="stToastContainer"] { top: auto; bottom: 1rem; pointer-events: none; }
-[data-testid="stToastContainer"] button { pointer-events: auto; }
-.row-part { border-left: 3px solid #8888; padding: 0.1rem 0.7rem; margin-bottom: 0.5rem; }
-.row-part > small { opacity: 0.7; text-transform: uppercase; letter-spacing: 0.05em; font-size: 0.72rem; }
-.row-part > div { white-space: pre-wrap; overflow-wrap: anywhere; max-height: 17rem; overflow-y: auto; }
-.row-prompt { border-color: #56b4e9; }
-.row-thought { border-color: #cc79a7; border-left-style: dashed; font-style: italic; }
-.row-response { border-color: #009e73; }
-.chip { display: inline-block; padding: 0 0.45rem; margin: 0.1rem; border-radius: 0.3rem;
-        background: #8882; font-size: 0.85rem; }
-.chip-wrong { background: #e69f0044; }
-</style>"""
-
 # Control characters, and those that reorder or hide text.
 _HIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+# Streamlit makes links, arrows, icons and emoji of these even when they are escaped.
+_REWRITTEN = re.compile(r"(?<=[:@])(?=\S)|(?<=www)(?=\.)|(?<=[<>-])(?=[-=>])|(?<=~)(?==)", re.IGNORECASE)
+_BREAK = ":gray[]"  # Shows nothing, and ends the run of text in which those are looked for.
+
+
+def visible(text: str) -> str:
+    """`text` with the characters that do not show spelled out."""
+    return _HIDDEN.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def escaped(text: str) -> str:
     """`text` for use inside HTML."""
-    return html.escape(_HIDDEN.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
+    return html.escape(visible(text))
 
 
 def plain(text: str) -> str:
     """`text` for a Streamlit element that reads Markdown."""
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
+    runs = _REWRITTEN.split(visible(text))
+    return _BREAK.join(re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", run) for run in runs)
+
+
+def shortened(text: str, length: int) -> str:
+    """`text` on one line of at most `length` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= length else line[: length - 1] + "…"
 
 
 def row_part(name: str, text: str) -> str:
@@ -54,4 +53,8 @@ def counted(number: int, noun: str) -> str:
 
 
 def duration(seconds: float) -> str:
+    if seconds >= 48 * 3600:
+        return f"{seconds / 86400:.0f} days"
+    if seconds >= 120 * 60:
+        return f"{seconds / 3600:.0f} h"
     return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"

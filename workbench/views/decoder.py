@@ -2,31 +2,41 @@
 
 import streamlit as st
 
+from ledger.building import get_build
 from pipelines.audit.calibration import calibrate, rule_effects
-from pipelines.audit.decoder import Decoder, load_decoder, save_decoder
+from pipelines.audit.decoder import Decoder, load_decoder
+from pipelines.settings import change_settings
 from workbench.parts import session
+from workbench.parts.charts import table
 from workbench.parts.pickers import pick_checkpoint
 from workbench.parts.row_card import row_cards
 from workbench.parts.text import plain
 
 
 def page() -> None:
-    st.title("Decoder", anchor=False)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.title("Decoder", anchor=False, width="stretch")
+        session.link("settings", "Set thresholds by hand", view="Thresholds")
     workspace = session.workspace()
     st.caption(
-        plain(f"Thresholds and rules are in {workspace.decoder_path}. Changing them needs no retrain.")
+        "Thresholds and rules turn a head's probabilities into labels. Changing them needs no retrain."
     )
     if (checkpoint := pick_checkpoint()) is None:
         return
     decoder = load_decoder(workspace)
     with session.progress_bar() as progress:
-        effects = rule_effects(workspace, checkpoint=checkpoint.id, progress=progress)
-    fitted = calibrate(workspace, checkpoint=checkpoint.id, save=False)
+        effects, fitted = session.kept(
+            ("decoder", checkpoint.id, get_build(workspace).id, decoder.model_dump_json()),
+            lambda: (
+                rule_effects(workspace, checkpoint=checkpoint.id, progress=progress),
+                calibrate(workspace, checkpoint=checkpoint.id, save=False),
+            ),
+        )
 
     rules, thresholds = st.columns([2, 3], gap="medium")
     with rules:
         st.subheader("Rules, on val", anchor=False)
-        st.dataframe(effects.drop(columns=["fixed_rows", "broken_rows"]), hide_index=True, row_height=28)
+        table(effects.drop(columns=["fixed_rows", "broken_rows"]))
         if names := [rule.name for rule in decoder.rules]:
             st.session_state["rules-on"] = [rule.name for rule in decoder.rules if rule.enabled]
             st.pills(
@@ -34,7 +44,7 @@ def page() -> None:
                 names,
                 selection_mode="multi",
                 key="rules-on",
-                on_change=session.action(_switch),
+                on_change=session.action(lambda: _switch(decoder)),
                 format_func=plain,
             )
     with thresholds:
@@ -42,10 +52,8 @@ def page() -> None:
         if fitted.labels.empty:
             st.info("No multi-label head has a val row with a label, so there is nothing to fit.")
         else:
-            st.dataframe(
-                fitted.labels.drop(columns="head").round(2), hide_index=True, row_height=28, height=320
-            )
-            use = session.action(lambda: _use(fitted.decoder))
+            table(fitted.labels.drop(columns="head").round(2))
+            use = session.action(lambda: _save(decoder, thresholds=fitted.decoder.thresholds))
             st.button("Use these thresholds", on_click=use, disabled=fitted.decoder == decoder)
             st.caption("F1 is on the rows that they were fitted to, so new rows will gain less.")
 
@@ -55,16 +63,20 @@ def page() -> None:
         for verb, ids in (("broke", each.broken_rows), ("fixed", each.fixed_rows))
         if ids
     }
-    if changed and (choice := st.selectbox("Show the rows that", list(changed), index=None, width=400)):
+    options = ["choose a rule", *changed]
+    if (
+        changed
+        and (choice := session.choose(st.selectbox, "Show the rows that", "rows", options, width=400))
+        in changed
+    ):
         row_cards(changed[choice], "decoder")
 
 
-def _switch() -> str:
-    decoder, on = load_decoder(session.workspace()), st.session_state["rules-on"]
-    rules = tuple(rule.model_copy(update={"enabled": rule.name in on}) for rule in decoder.rules)
-    return _use(decoder.model_copy(update={"rules": rules}))
+def _switch(seen: Decoder) -> str:
+    on = st.session_state["rules-on"]
+    return _save(seen, rules=[rule.model_dump() | {"enabled": rule.name in on} for rule in seen.rules])
 
 
-def _use(decoder: Decoder) -> str:
-    save_decoder(session.workspace(), decoder)
+def _save(seen: Decoder, **changes: object) -> str:
+    change_settings(session.workspace(), "decoder", changes, seen=seen)
     return "The decoder is saved."

@@ -39,13 +39,11 @@ def page() -> None:
     views = {"Read": _read, "Compare": _compare, "Scaling": _scaling} if every else {}
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title("Evaluations", anchor=False, width="stretch")
-        view = session.choose(
-            st.segmented_control, "View", "view", [*views, "New"], label_visibility="collapsed"
-        )
+        view = session.choose_view([*views, "New"])
     job = jobs.latest_job("evaluate")
     if job and job.state == "running":
         jobs.job_progress("evaluate")
-    elif job and job.state != "done":
+    elif job and job.state != "done" and not job.dismissed:
         jobs.job_report(job, "evaluations")
     views.get(view, _new)(every)
 

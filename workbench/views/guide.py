@@ -8,13 +8,11 @@ from workbench.parts.text import plain
 
 
 def page() -> None:
-    st.title("Label guide", anchor=False)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.title("Label guide", anchor=False, width="stretch")
+        session.link("settings", "Change the labels", view="Labels")
     workspace = session.workspace()
-    st.caption(
-        plain(
-            f"Label what the text does, and give every label whose test is met. From {workspace.schema_path}."
-        )
-    )
+    st.caption("Label what the text does, and give every label whose test is met.")
     for name, head in workspace.schema.heads.items():
         st.subheader(plain(name), anchor=False)
         st.caption(f"{'One label' if head.kind == 'single' else 'Any number'}, read from the {head.stream}.")

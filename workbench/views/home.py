@@ -2,22 +2,27 @@
 
 import streamlit as st
 
-from ledger.cases import list_cases
 from ledger.starter import fits_starter
-from pipelines.gating.gates import gate_standing
+from pipelines.agenda import Agenda, agenda
 from pipelines.jobs.control import start_job
-from pipelines.status import Status
+from pipelines.jobs.kinds import TRAINING_JOBS
 from workbench.parts import jobs, session
-from workbench.parts.loop_bar import TRAINING_JOBS, loop_bar
+from workbench.parts.loop_bar import loop_bar, rebuild, retrain
 from workbench.parts.text import counted, plain
 
-_STANDINGS = {"not gated": "is not gated", "passed": "passed the gates", "failed": "failed a gate"}
+_STANDINGS = {
+    "not gated": "is not gated",
+    "passed": "passed the gates",
+    "failed": "failed a gate",
+    "released": "is released",
+}
+_SHOWN_CASES = 6
 
 
 def page() -> None:
     now = loop_bar("Seam Workbench")
-    job = jobs.latest_job(*TRAINING_JOBS)
-    if job and job.state == "running" and not now.checkpoints:
+    today = agenda(session.workspace(), now)
+    if not now.checkpoints and any(job.kind in TRAINING_JOBS for job in today.running):
         st.session_state["_awaiting_matrix"] = True
         st.subheader("Your first seam matrix is on its way", anchor=False)
         st.write("The encoder is downloaded once, then reads every row. The matrix opens when it is ready.")
@@ -26,10 +31,16 @@ def page() -> None:
             session.link("review", "Review the rows meanwhile")
     elif st.session_state.pop("_awaiting_matrix", False) and now.checkpoints:
         session.go_to("seams")
-    elif now.rows:
-        _overview(now)
     else:
-        _welcome()
+        for job in today.failed:
+            if job.kind not in (*TRAINING_JOBS, "build"):  # The bar has shown those.
+                jobs.job_report(job, "home")
+        if now.rows or today.running:
+            _next_step(today)
+            _standing(today)
+            _open_work(today)
+        else:
+            _welcome()
     st.caption(plain(f"Workspace: {session.workspace().root}"))
 
 
@@ -52,31 +63,86 @@ def _welcome() -> None:
         session.link("importing", "Import a file")
 
 
-def _overview(now: Status) -> None:
-    rows, build, model = st.columns(3, border=True)
-    rows.metric("Promoted rows", f"{now.promoted:,}")
-    rows.caption(f"of {counted(now.rows, 'row')} in the ledger")
-    build.metric("Training rows", f"{now.build.train:,}" if now.build else "none")
-    if now.build:
-        build.caption(f"{now.build.val:,} val, {now.build.test:,} test, {now.build.edge:,} edge")
-    model.metric("Newest checkpoint", now.checkpoints[-1].id if now.checkpoints else "none")
-    if now.checkpoints:
-        model.caption(f"{now.checkpoints[-1].kind}, {counted(len(now.checkpoints), 'checkpoint')} in all")
+def _next_step(today: Agenda) -> None:
+    step, now = today.step, today.status
+    calls = {
+        "build": ("Build now", rebuild),
+        "train": ("Retrain now" if now.checkpoints else "Train now", retrain),
+    }
+    pages = {
+        "import": ("Import a file", "importing"),
+        "wait": ("Watch the job", "jobs"),
+        "review": ("Review the rows", "review"),
+        "audit": ("Open the costliest seam", "seams"),
+        "case": ("Go on with the case", "case"),
+        "gate": ("Run the gates", "release"),
+        "release": ("Go to the release", "release"),
+    }
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**Next step.** {plain(step.why)}", width="stretch")
+        if step.action in calls:
+            label, call = calls[step.action]
+            st.button(label, type="primary", on_click=session.action(call))
+        elif st.button(pages[step.action][0], type="primary"):
+            view = {"case": str(today.cases[0].id)} if step.action == "case" else {}
+            session.go_to(pages[step.action][1], **view)
 
-    st.subheader("Next step", anchor=False)
-    if not now.promoted:
-        session.link("review", "Review rows and promote them: only promoted rows are built")
-    elif now.unbuilt or not now.build:
-        st.write(f"Press **{'Rebuild' if now.build else 'Build'}**, so that your edits count.")
-    elif not now.checkpoints:
-        st.write("Press **Train** for a first checkpoint.")
+
+def _standing(today: Agenda) -> None:
+    now = today.status
+    rows, build, model, gates = st.columns(4, border=True)
+    with rows:
+        st.metric("Promoted rows", f"{now.promoted:,}")
+        _line(
+            f"{counted(now.unbuilt, 'edit')} to build" if now.unbuilt else "",
+            f"of {now.rows:,} in the ledger",
+        )
+        if now.candidates:
+            session.link("review", counted(now.candidates, "candidate"), status="candidate")
+        else:
+            session.link("history", "History")
+    with build:
+        st.metric("Training rows", f"{now.build.train:,}" if now.build else "none")
+        if now.build:
+            sizes = f"{now.build.val:,} val, {now.build.test:,} test, {now.build.edge:,} edge"
+            _line("out of date" * now.needs_build, sizes)
+            session.link(
+                "builds", counted(len(now.build.warnings), "warning") if now.build.warnings else "Builds"
+            )
+    with model:
+        st.metric("Newest checkpoint", now.checkpoints[-1].id if now.checkpoints else "none")
+        if now.checkpoints:
+            about = f"{now.checkpoints[-1].kind}, {len(now.checkpoints):,} in all"
+            _line("behind the build" * now.needs_retrain, about)
+            session.link("training", "Training")
+    with gates:
+        st.metric("Released", today.released or "none")
+        if today.gate:
+            _line("", "in use" if today.released else "the newest is in use")
+            session.link("release", f"c{now.checkpoints[-1].number} {_STANDINGS[today.gate]}")
+
+
+def _line(pending: str, otherwise: str) -> None:
+    if pending:
+        st.markdown(f":orange-badge[{pending}]")
     else:
-        if now.needs_retrain:
-            st.write("The newest checkpoint is out of date. Press **Retrain**, or carry on fixing first.")
-        session.link("seams", "Open the costliest seam")
-    for case in list_cases(session.workspace(), status="open"):
-        session.link("case", plain(case.title), case=str(case.id))
-    if now.build and now.checkpoints and (standing := gate_standing(session.workspace())) != "released":
-        session.link("release", f"{now.checkpoints[-1].id} {_STANDINGS[standing]}")
-    for warning in now.build.warnings if now.build else ():
-        st.warning(plain(warning))
+        st.caption(otherwise)
+
+
+def _open_work(today: Agenda) -> None:
+    cases, running = st.columns(2, border=True)
+    with cases:
+        st.subheader("Open cases", anchor=False)
+        for case in today.cases[:_SHOWN_CASES]:
+            session.link("case", plain(case.title), case=str(case.id))
+        if more := today.cases[_SHOWN_CASES:]:
+            session.link("case", f"{len(more):,} more")
+        if not today.cases:
+            st.caption("None. A case starts from a cell of the seam matrix.")
+            session.link("seams", "Seams")
+    with running:
+        st.subheader("Jobs", anchor=False)
+        jobs.job_progress(*{job.kind for job in today.running})
+        if not today.running:
+            st.caption("None is running.")
+        session.link("jobs", "All jobs and their logs")

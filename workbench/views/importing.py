@@ -1,85 +1,155 @@
-"""Importing files, with a preview of how they are read."""
+"""Importing files, with a preview of how they are read. The upload and its mapping are kept in the URL."""
 
-import shutil
+import re
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import streamlit as st
 
 from ledger.errors import SeamsError
-from ledger.importing import ImportPreview, ReadOptions, import_files, preview_import
-from pipelines.mining.guard import quick_guard
-from workbench.parts import session
-from workbench.parts.text import counted, plain
+from ledger.importing import ImportPreview, ReadOptions, preview_import
+from ledger.importing.peeking import Peek, peek
+from ledger.schema import split_key
+from pipelines.jobs.control import start_job
+from pipelines.uploads import discard_upload, import_upload, is_large, keep_upload, upload_paths
+from workbench.parts import jobs, session
+from workbench.parts.charts import table
+from workbench.parts.text import chips, counted, plain, shortened
+
+_COLUMN, _VALUE = "column.", "value."  # How the parameters of the mapping begin.
+_UNREAD, _UNKNOWN = "(not read)", "(unknown)"
+_PREVIEWED_ROWS, _SHOWN_VALUES = 2000, 16
 
 
 def page() -> None:
     st.title("Import", anchor=False)
-    workspace, round_ = session.workspace(), st.session_state.setdefault("_imports", 0)
-    upload, typed = st.columns(2)
-    uploads = upload.file_uploader("Files", accept_multiple_files=True, key=f"upload-{round_}")
-    place = typed.text_input("Or a file or folder on this machine, or hf:NAME", key=f"path-{round_}")
-    paths: list[str | Path] = [place.strip()] if place.strip() else []
-    for file in uploads:
-        paths.append(path := workspace.cache / "uploads" / file.file_id / Path(file.name).name)
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(file.getvalue())
-    if not paths:
-        st.caption("CSV, TSV, xlsx, JSON, JSONL, Parquet and Arrow; chat, batch and eval logs.")
-        return
-
     try:
-        preview, options = _preview(paths)
+        paths = upload_paths(session.workspace(), upload) if (upload := st.query_params.get("upload")) else []
     except SeamsError as error:
-        st.error(plain(str(error)))
+        st.info(plain(str(error)))
+        paths = []
+    if not (upload and paths):
+        _choose_files()
         return
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        pool = st.text_input("Pool", preview.pool, width=260)
-        promote = st.checkbox("Promote the rows, so that they are built", bool(preview.labels))
-        pressed = st.button("Import", type="primary", disabled=not preview.rows)
-    _show(preview)
-    if pressed:
-        with session.progress_bar() as progress:
-            done = import_files(workspace, paths, pool=pool, promote=promote, progress=progress, **options)
-            mixed = done.promoted and quick_guard(workspace, tranche=done.tranche, progress=progress)
-        session.tell(
-            f"Pool {done.pool}: {done.added:,} added, {done.known:,} known, {done.rejected:,} rejected."
-        )
-        if done.rejected_file:
-            session.tell(
-                f"The rejected records, with line and cause, are in {done.rejected_file}", failed=True
-            )
-        for file in uploads:
-            shutil.rmtree(workspace.cache / "uploads" / file.file_id, ignore_errors=True)
-        st.session_state["_imports"] += 1
-        if mixed:
-            session.go_to("pools", pool=done.pool, find="Guard")
-        session.go_to("home")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html(chips(shortened(Path(path).name, 60) for path in paths[:12]), width="stretch")
+        st.button("Choose other files", type="tertiary", on_click=partial(_discard, upload))
+    with session.plain_errors():
+        _prepare(upload, paths)
 
 
-def _preview(paths: list[str | Path]) -> tuple[ImportPreview, ReadOptions]:
-    """The preview under the mapping that the user has typed."""
+def _choose_files() -> None:
+    def keep() -> None:
+        files = [(file.name, file.getvalue()) for file in st.session_state["files"]]
+        if (place := st.session_state["place"].strip()) or files:
+            st.query_params.from_dict({"upload": keep_upload(session.workspace(), files, place=place)})
+
+    st.caption(
+        "CSV, TSV, xlsx, JSON, JSONL, Parquet and Arrow; chat, batch and eval logs. "
+        "You see how they are read, and can change it, before anything is imported."
+    )
+    upload, typed = st.columns(2, gap="medium")
+    upload.file_uploader("Files", accept_multiple_files=True, key="files", on_change=session.action(keep))
+    typed.text_input(
+        "Or a file or folder on this machine, or hf:NAME", key="place", on_change=session.action(keep)
+    )
+
+
+def _discard(upload: str) -> None:
+    discard_upload(session.workspace(), upload)
+    st.query_params.clear()
+
+
+def _prepare(upload: str, paths: list[str]) -> None:
     workspace = session.workspace()
-    with st.expander("Map columns and labels"):
-        fields = ["prompt", "response", "thought", *workspace.schema.heads]
-        columns = st.columns(4)
-        mapping = {
-            name: columns[at % 4].text_input(f"Column for {name}", placeholder="detected").strip()
-            for at, name in enumerate(fields)
-        }
-        lines = st.text_area("Label values, one VALUE=LABEL a line").splitlines()
-    if unreadable := [line for line in lines if line.strip() and "=" not in line]:
-        raise SeamsError(f"Write VALUE=LABEL, not '{unreadable[0]}'.")
+    mapping, label_map = (
+        {name.removeprefix(start): value for name, value in st.query_params.items() if name.startswith(start)}
+        for start in (_COLUMN, _VALUE)
+    )
     options: ReadOptions = {
-        "mapping": {name: column for name, column in mapping.items() if column},
-        "label_map": {
-            value.strip(): label.strip()
-            for value, _, label in (line.rpartition("=") for line in lines)
-            if value
-        },
+        "mapping": {name: "" if column == _UNREAD else column for name, column in mapping.items()},
+        "label_map": {value: None if label == _UNKNOWN else label for value, label in label_map.items()},
     }
-    return preview_import(workspace, paths, limit=2000, **options), options
+    changed = [Path(path).stat().st_mtime_ns for path in paths if Path(path).exists()]
+    key, preview, failure = (upload, *changed, workspace.schema.fingerprint()), None, ""
+    with st.spinner("Reading the first rows"):
+        sample = session.kept(("peek", *key), lambda: peek(workspace.schema, paths))
+        try:
+            preview = session.kept(
+                ("preview", *key, repr(options)),
+                lambda: preview_import(workspace, paths, limit=_PREVIEWED_ROWS, show=8, **options),
+            )
+        except SeamsError as error:
+            failure = str(error)
+    detected = {
+        name: column
+        for file in (preview.files[::-1] if preview else ())
+        for name, column in file.mapping.items()
+    }
+    _map_columns(sample, detected, mapping)
+    _map_values(sample, detected | mapping)
+    if preview is None:
+        st.warning(plain(_in_page_words(failure)))
+        return
+    _show(preview)
+    with st.form("import", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        pool = st.text_input("Pool", preview.pool, width=280)
+        promote = st.checkbox("Promote the rows, so that they are built", bool(preview.labels))
+        pressed = st.form_submit_button("Import", type="primary", disabled=not preview.rows)
+    if pressed:
+        _import(upload, paths, pool, promote, options)
+
+
+def _map_columns(sample: Peek, detected: dict[str, str], mapping: dict[str, str]) -> None:
+    schema = session.workspace().schema
+    fields = ["prompt", "response", "thought", "split", *schema.heads]
+    for start in range(0, len(fields), 4):
+        for place, name in zip(st.columns(4), fields[start : start + 4], strict=False):
+            found = None if name in mapping else detected.get(name)
+            with place:
+                _choice(
+                    f"Column for {name}",
+                    _COLUMN + name,
+                    [*sample.columns, _UNREAD],
+                    f"{found} (detected)" if found else "none detected",
+                    accept_new_options=True,
+                    help="Pick one, or type a path such as `choices[0].text`." if name == "prompt" else None,
+                )
+
+
+def _map_values(sample: Peek, columns: dict[str, str]) -> None:
+    schema = session.workspace().schema
+    foreign = {
+        value: head
+        for head in schema.heads
+        if columns.get(head, _UNREAD) != _UNREAD
+        for value in sample.foreign_values(head, columns[head])[:_SHOWN_VALUES]
+    }
+    if not foreign:
+        return
+    with st.expander("Values that are not label names: say what each means", expanded=True):
+        places = st.columns(4)
+        for at, (value, head) in enumerate(foreign.items()):
+            with places[at % 4]:
+                labels = [*schema.label_keys(head), _UNKNOWN]
+                _choice(f"“{shortened(value, 40)}” means", _VALUE + value, labels, "not translated")
+
+
+def _choice(label: str, name: str, options: list[str], unset: str, **extra: object) -> None:
+    """A choice that can be left empty, kept in the URL under `name`."""
+    key, value = f"url-{name}", st.query_params.get(name)
+    st.session_state[key] = value
+    st.selectbox(  # type: ignore[call-overload]
+        plain(label),
+        options if value is None or value in options else [*options, value],
+        index=None,
+        key=key,
+        placeholder=unset,
+        on_change=lambda: session.set_view(**{name: st.session_state[key]}),
+        **extra,
+    )
 
 
 def _show(preview: ImportPreview) -> None:
@@ -87,19 +157,42 @@ def _show(preview: ImportPreview) -> None:
     st.subheader(
         f"Preview: {counted(preview.rows, 'row')}, {preview.rejected:,} rejected{part}", anchor=False
     )
-    for file in preview.files[:6]:
-        read_as = ", ".join(
-            filter(None, (file.container, file.format, file.preset and f"preset {file.preset}"))
-        )
-        st.caption(
-            plain(f"{file.source} ({read_as}): " + ", ".join(f"{k} ← {v}" for k, v in file.mapping.items()))
-        )
-    for note in preview.notes:
-        st.info(plain(note))
+    kinds = {
+        ", ".join(filter(None, (file.container, file.format, file.preset and f"preset {file.preset}"))): None
+        for file in preview.files
+    }
+    flags = "".join(f" {counted(rows, 'row')} flagged {flag}." for flag, rows in preview.flags.items())
+    st.caption(plain(f"Read as {'; '.join(kinds)}.{flags}"))
+    for note in preview.notes[:6]:
+        st.info(plain(_in_page_words(note)))
     if preview.first_rows:
-        st.dataframe(
-            pd.DataFrame(preview.first_rows)[["line", "prompt", "response", "thought", "labels"]],
-            hide_index=True,
-        )
+        rows = pd.DataFrame(preview.first_rows)[["line", "prompt", "response", "thought", "labels"]]
+        rows["labels"] = [[split_key(key)[1] for key in keys] for keys in rows["labels"]]
+        wide = st.column_config.TextColumn(width=260)
+        table(rows.dropna(axis="columns", how="all"), prompt=wide, response=wide, thought=wide)
     if preview.first_rejected:
-        st.dataframe(pd.DataFrame(map(vars, preview.first_rejected)), hide_index=True)
+        rejected = pd.DataFrame(map(asdict, preview.first_rejected))
+        with st.expander(f"Rejected: {plain(_in_page_words(preview.first_rejected[0].cause))}"):
+            table(rejected, rows=6)
+
+
+def _in_page_words(message: str) -> str:
+    """A message of the importer, which names the command's flags."""
+    message = re.sub(r"--map (\w+)=COLUMN", r"“Column for \1”", message)
+    return message.replace("--label VALUE=LABEL translates it", "pick it as a head's column to translate it")
+
+
+def _import(upload: str, paths: list[str], pool: str, promote: bool, options: ReadOptions) -> None:
+    workspace = session.workspace()
+    if is_large(paths):
+        jobs.follow(
+            job := start_job(workspace, "import", upload=upload, pool=pool, promote=promote, **options)
+        )
+        session.go_to("jobs", job=job.id)
+    with st.spinner("Importing"):
+        # No progress is drawn meanwhile, so that a second click cannot interrupt the import.
+        done = import_upload(workspace, upload, pool=pool, promote=promote, **options)
+        session.tell(done.summary, failed=bool(done.rejected))
+    if done.notes:
+        session.go_to("pools", pool=done.pool, find="Guard")
+    session.go_to("home")

@@ -5,8 +5,9 @@ from typing import Any
 
 import streamlit as st
 
-from ledger.curation import list_pools, list_rows
+from ledger.curation import list_rows
 from ledger.errors import SeamsError
+from ledger.timeline import pool_size
 from pipelines.jobs.control import list_jobs, retry_job, start_job
 from pipelines.jobs.record import Job
 from pipelines.rollouts.rollout import pool_name
@@ -73,8 +74,7 @@ def _newest(job: Job) -> None:
 
 
 def _answers(pool: str | None) -> None:
-    pools = list_pools(session.workspace())
-    if not (count := int(pools.loc[pools["pool"] == pool, "rows"].sum())):
+    if not (pool and (count := pool_size(session.workspace(), pool))):
         return
     session.link("review", f"Review the pool's {counted(count, 'row')}", pool=str(pool))
     newest = list_rows(

@@ -1,0 +1,96 @@
+"""Files that wait in the workspace to be imported, so that a reload or a restart does not lose them."""
+
+import json
+import re
+import shutil
+import uuid
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Unpack
+
+from filelock import FileLock
+
+from ledger.errors import SeamsError
+from ledger.files import write_atomically
+from ledger.importing import ReadOptions, import_files
+from ledger.progress import Progress, silent
+from ledger.workspace import Workspace
+
+_LIST = "paths.json"
+_LARGE_BYTES = 10 * 2**20
+
+
+@dataclass(frozen=True)
+class Imported:
+    pool: str
+    summary: str
+    rejected: int
+    notes: list[str]  # The guard's warnings, if the promoted rows look mixed.
+
+
+def keep_upload(workspace: Workspace, files: Iterable[tuple[str, bytes]] = (), *, place: str = "") -> str:
+    """Store files given by name and content, or note a path or `hf:NAME`. Returns the upload's id."""
+    upload = uuid.uuid4().hex[:12]
+    folder, paths = _folder(workspace, upload), []
+    if place:
+        paths.append(place if place.startswith("hf:") else str(Path(place).expanduser().absolute()))
+    try:
+        for number, (name, content) in enumerate(files):
+            name = Path(name).name
+            # Files lie side by side, since a batch's results look for their requests there.
+            paths.append(f"files/{name}" if f"files/{name}" not in paths else f"files/{number}/{name}")
+            (folder / paths[-1]).parent.mkdir(parents=True, exist_ok=True)
+            (folder / paths[-1]).write_bytes(content)
+        write_atomically(folder / _LIST, json.dumps(paths))
+    except OSError as error:
+        discard_upload(workspace, upload)
+        raise SeamsError(f"The upload could not be stored in {workspace.cache}: {error.strerror}.") from error
+    return upload
+
+
+def upload_paths(workspace: Workspace, upload: str) -> list[str]:
+    folder = _folder(workspace, upload)
+    if not (folder / _LIST).exists():
+        raise SeamsError("That upload was imported or discarded. Choose the files again.")
+    paths = json.loads((folder / _LIST).read_bytes())
+    return [path if path.startswith("hf:") else str(folder / path) for path in paths]
+
+
+def is_large(paths: Sequence[str]) -> bool:
+    """Whether importing these may take longer than anyone would wait at a page."""
+    files = list(map(Path, paths))
+    return not all(map(Path.is_file, files)) or sum(file.stat().st_size for file in files) > _LARGE_BYTES
+
+
+def discard_upload(workspace: Workspace, upload: str) -> None:
+    shutil.rmtree(_folder(workspace, upload), ignore_errors=True)
+
+
+def import_upload(
+    workspace: Workspace,
+    upload: str,
+    *,
+    pool: str | None = None,
+    promote: bool = False,
+    progress: Progress = silent,
+    **options: Unpack[ReadOptions],
+) -> Imported:
+    """Import an upload, then let it go, and have the guard look at what was promoted."""
+    from pipelines.mining.guard import quick_guard
+
+    with FileLock(_folder(workspace, upload).with_suffix(".lock")):  # A double click imports once.
+        paths = upload_paths(workspace, upload)
+        done = import_files(workspace, paths, pool=pool, promote=promote, progress=progress, **options)
+        discard_upload(workspace, upload)
+    warnings = quick_guard(workspace, tranche=done.tranche, progress=progress) if done.promoted else []
+    summary = f"Pool {done.pool}: {done.added:,} added, {done.known:,} known, {done.rejected:,} rejected."
+    if done.rejected_file:
+        summary += f" The rejected records, with line and cause, are in {done.rejected_file}"
+    return Imported(done.pool, summary, done.rejected, warnings)
+
+
+def _folder(workspace: Workspace, upload: str) -> Path:
+    if not re.fullmatch(r"[0-9a-f]{12}", upload):
+        raise SeamsError("That link names no upload. Choose the files again.")
+    return workspace.cache / "uploads" / upload
