@@ -3,7 +3,8 @@
     python -m benchmarks.planted_faults                       # seeds 2 to 5, with `quick`
     python -m benchmarks.planted_faults --rough --seeds 0 1   # heads alone; these seeds chose the methods
 
-Every checkpoint is trained from the base model, so that none inherits from the clean one.
+A fault is planted in a workspace with a clean, released checkpoint. The retrains after the fault and after the fix
+are the ones that the Retrain button makes: warm starts, or from the base model where rows were taken out.
 """
 
 import argparse
@@ -84,7 +85,7 @@ class Bench:
 
     def retrain(self, workspace: Workspace) -> None:
         if build(workspace).train_changed:
-            train(workspace, profile="quick", fresh=True, rough=self.rough)
+            train(workspace, profile="quick", rough=self.rough)
 
 
 def label_f1(workspace: Workspace, fault: Fault, checkpoint: str | None = None) -> float:

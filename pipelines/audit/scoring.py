@@ -104,10 +104,10 @@ def current_classifier(workspace: Workspace, checkpoint: Checkpoint) -> "Classif
 
 def _run(checkpoint: Checkpoint, rows: pd.DataFrame) -> tuple[np.ndarray, str]:
     from pipelines.model.loading import load_classifier
-    from pipelines.model.modeling import row_logits
+    from pipelines.model.modeling import row_scores
 
     classifier = load_classifier(checkpoint)
-    return row_logits(classifier.model, classifier.tokenizer, rows.to_dict("records")), classifier.path()
+    return row_scores(classifier.model, classifier.tokenizer, rows.to_dict("records"))
 
 
 def _projected(

@@ -11,7 +11,8 @@ from transformers import ModernBertConfig, ModernBertModel, PreTrainedConfig, Pr
 
 from pipelines.model.decoding import as_predictions
 from pipelines.model.layout import Layout
-from pipelines.model.packed import embed, mean_pool, precision, run_layers, token_batches
+from pipelines.model.packed import embed, mean_pool, precision, run_layers
+from pipelines.model.paths import run_streams
 from pipelines.model.streams import encode_stream, parse_row
 
 
@@ -89,43 +90,22 @@ class SeamClassifier(PreTrainedModel):
         return {name: logits[:, head.columns] for name, head in self.layout.heads.items()}
 
 
-@torch.no_grad()
-def pool_rows(
+def row_scores(
     model: SeamClassifier,
     tokenizer: Any,
     rows: Sequence[Mapping[str, Any]],
-    batch_size: int = 256,
+    batch_size: int = 1024,
     max_length: int | None = None,
-) -> dict[str, torch.Tensor]:
-    """By stream, the pooled vector of each parsed row. Identical inputs run once."""
+    precision: str | None = None,
+) -> tuple[np.ndarray, str]:
+    """Rows by labels of the raw logits of parsed rows, and the path that computed them."""
     limit = min(max_length or model.config.token_limit, model.config.token_limit)
-    max_tokens = 2048 if model.device.type == "cpu" else 65536
-    pooled = {}
-    for stream in model.layout.streams:
-        slots: dict[tuple[int, ...], int] = {}
-        order = [
-            slots.setdefault(tuple(ids), len(slots)) for ids in encode_stream(tokenizer, rows, stream, limit)
-        ]
-        distinct = list(slots)
-        vectors = torch.zeros(len(distinct), model.encoder.config.hidden_size, device=model.device)
-        for batch in token_batches(list(map(len, distinct)), max_tokens, batch_size):
-            sequences = [distinct[index] for index in batch]
-            with precision(model.device):
-                vectors[batch] = model.pool(embed(model.encoder, sequences), list(map(len, sequences)))
-        pooled[stream] = vectors[order]
-    return pooled
+    streams = {name: encode_stream(tokenizer, rows, name, limit) for name in model.layout.streams}
+    return run_streams(model, streams, batch_size, precision)
 
 
-@torch.no_grad()
-def row_logits(
-    model: SeamClassifier,
-    tokenizer: Any,
-    rows: Sequence[Mapping[str, Any]],
-    batch_size: int = 256,
-    max_length: int | None = None,
-) -> np.ndarray:
-    """Rows by labels: the raw logits of parsed rows."""
-    return model.classify(pool_rows(model, tokenizer, rows, batch_size, max_length)).cpu().numpy()
+def row_logits(model: SeamClassifier, tokenizer: Any, rows: Sequence[Mapping[str, Any]]) -> np.ndarray:
+    return row_scores(model, tokenizer, rows)[0]
 
 
 def predict(
@@ -134,17 +114,19 @@ def predict(
     rows: Iterable[Mapping[str, Any]],
     batch_size: int = 32,
     max_length: int = 2048,
+    precision: str | None = None,
 ) -> list[dict[str, Any]]:
     """Classify `{"prompt": ..., "response": ...}` rows, in order. A response may hold its thought in tags.
 
     Each result has the decoded labels, `probabilities` by head, the `raw` labels, and the `changes` that
     the decoder made. `max_length` can lower the token limit that the model was trained with, not raise it.
+    `precision` is `fp32`, `bf16` or `int8`; by default, the fastest here that agrees with `fp32`.
     """
     if batch_size < 1 or max_length < 8:
         raise ValueError("batch_size must be at least 1 and max_length at least 8")
     predictions = []
     pending = iter(rows)
     while parsed := [parse_row(row) for row in islice(pending, 4096)]:
-        logits = row_logits(model, tokenizer, parsed, batch_size, max_length)
+        logits, _ = row_scores(model, tokenizer, parsed, batch_size, max_length, precision)
         predictions += as_predictions(model.layout, logits, parsed, model.config.decoder_rules)
     return predictions

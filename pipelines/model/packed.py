@@ -5,7 +5,8 @@ from functools import cache
 from typing import Any
 
 import torch
-from torch.nn import functional
+
+from pipelines.model.attention import attend
 
 
 def best_device() -> torch.device:
@@ -52,19 +53,16 @@ def run_layers(
     """`states` (tokens by width) after layers `start` to `stop`, before the final norm."""
     config = encoder.config
     heads = config.num_attention_heads
-    steps = torch.arange(max(lengths), device=states.device)
-    positions = torch.cat([steps[:length] for length in lengths])
-    near = (steps[:, None] - steps[None, :]).abs() <= config.local_attention // 2
+    positions = torch.cat([torch.arange(length) for length in lengths]).to(states.device)
     turns = {
         kind: _rotation(positions, config.hidden_size // heads, config.rope_parameters[kind]["rope_theta"])
         for kind in set(config.layer_types)
     }
-    attend = _attend_each if states.device.type == "cpu" else _attend_padded
     states = states.float()
     for layer, kind in zip(encoder.layers[start:stop], config.layer_types[start:stop], strict=True):
         query, key, value = layer.attn.Wqkv(layer.attn_norm(states)).unflatten(1, (3, heads, -1)).unbind(1)
-        window = near if kind == "sliding_attention" else None
-        mixed = attend(_rotate(query, *turns[kind]), _rotate(key, *turns[kind]), value, lengths, window)
+        reach = config.local_attention // 2 if kind == "sliding_attention" else None
+        mixed = attend(_rotate(query, *turns[kind]), _rotate(key, *turns[kind]), value, lengths, reach)
         states = states + layer.attn.Wo(mixed.flatten(1))
         states = states + layer.mlp(layer.mlp_norm(states))
     return states
@@ -85,43 +83,3 @@ def _rotation(positions: torch.Tensor, width: int, theta: float) -> tuple[torch.
 def _rotate(vectors: torch.Tensor, cos: torch.Tensor, sin: torch.Tensor) -> torch.Tensor:
     swapped = vectors.roll(vectors.shape[-1] // 2, -1)
     return torch.addcmul(vectors * cos.to(vectors.dtype), swapped, sin.to(vectors.dtype))
-
-
-def _attend_each(
-    query: torch.Tensor,
-    key: torch.Tensor,
-    value: torch.Tensor,
-    lengths: list[int],
-    window: torch.Tensor | None,
-) -> torch.Tensor:
-    """One call a sequence: on a CPU a call costs less than padding does."""
-    # The bfloat16 backward pass compiles a kernel for each new length, which costs more than fp32 does.
-    dtype = torch.float32 if query.requires_grad else value.dtype
-    pieces = (each.to(dtype).split(lengths) for each in (query, key, value))
-    mixed = []
-    with precision(query.device, bf16=False):
-        for length, *parts in zip(lengths, *pieces, strict=True):
-            mask = None if window is None else window[:length, :length]
-            q, k, v = (part.transpose(0, 1)[None] for part in parts)
-            mixed.append(functional.scaled_dot_product_attention(q, k, v, mask).squeeze(0).transpose(0, 1))
-    return torch.cat(mixed)
-
-
-def _attend_padded(
-    query: torch.Tensor,
-    key: torch.Tensor,
-    value: torch.Tensor,
-    lengths: list[int],
-    window: torch.Tensor | None,
-) -> torch.Tensor:
-    """One call for all sequences, padded for the attention alone."""
-    steps = torch.arange(max(lengths), device=query.device)
-    real = steps < torch.tensor(lengths, device=query.device)[:, None]
-    mask = real[:, None, None, :] if window is None else real[:, None, None, :] & window
-    # A padding position attends to itself, since a row of the mask with nothing allowed gives NaN.
-    mask = mask | (steps[:, None] == steps)
-    q, k, v = (
-        part.new_zeros(*real.shape, *part.shape[1:]).index_put((real,), part).transpose(1, 2)
-        for part in (query, key, value)
-    )
-    return functional.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2)[real]

@@ -10,7 +10,10 @@ MODULES = (
     "pipelines.model.layout",
     "pipelines.model.streams",
     "pipelines.model.decoding",
+    "pipelines.model.attention",
     "pipelines.model.packed",
+    "pipelines.model.kernels",
+    "pipelines.model.paths",
     "pipelines.model.modeling",
 )
 

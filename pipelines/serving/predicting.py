@@ -42,7 +42,7 @@ class Predictor:
         from pipelines.model.modeling import row_logits
 
         model = self._classifier.model
-        logits = row_logits(model, self._classifier.tokenizer, parsed, batch_size=32)
+        logits = row_logits(model, self._classifier.tokenizer, parsed)
         return as_predictions(model.layout, logits, parsed, self._decoder)
 
 

@@ -8,7 +8,8 @@ from ledger.building.folder import read_split
 from ledger.checkpoints import get_checkpoint
 from pipelines.forensics.vectors import row_vectors
 from pipelines.model.loading import load_classifier
-from pipelines.model.modeling import pool_rows
+from pipelines.model.paths import Runner
+from pipelines.model.streams import encode_stream
 
 
 @pytest.fixture
@@ -21,7 +22,9 @@ def test_vectors_are_the_models_and_skip_the_frozen_layers(trained, rows, stream
     checkpoint, stages = get_checkpoint(trained), []
     vectors = row_vectors(trained, checkpoint, rows, stream, progress=lambda stage, *_: stages.append(stage))
     classifier = load_classifier(checkpoint)
-    direct = pool_rows(classifier.model, classifier.tokenizer, rows.to_dict("records"))[stream]
+    model = classifier.model
+    ids = encode_stream(classifier.tokenizer, rows.to_dict("records"), stream, model.config.token_limit)
+    direct = Runner(model.encoder, "fp32").pooled(ids)
     np.testing.assert_allclose(vectors, direct.numpy(), atol=0.03)
     assert "Pooling the rows" in stages and "Reading the rows" not in stages
 

@@ -3,19 +3,19 @@ import torch
 
 from ledger.errors import SeamsError
 from ledger.schema import load_schema
-from pipelines.model import packed
+from pipelines.model import attention, packed
 from pipelines.model.base import find_base
 from pipelines.model.loading import new_classifier
 
 
-@pytest.mark.parametrize("attention", [packed._attend_each, packed._attend_padded])
-def test_packed_layers_equal_the_stock_encoder_with_masked_mean_pooling(encoder, monkeypatch, attention):
-    monkeypatch.setattr(packed, "_attend_each", attention)
+@pytest.mark.parametrize("attend", [attention.attend_each, attention.attend_padded])
+def test_packed_layers_equal_the_stock_encoder_with_masked_mean_pooling(encoder, monkeypatch, attend):
+    monkeypatch.setattr(packed, "attend", attend)
     model = new_classifier(find_base(str(encoder)), load_schema().model_dump(), None, 64).model
     torch.manual_seed(0)
     for weight in model.encoder.layers.parameters():  # Large enough for attention to matter.
         torch.nn.init.normal_(weight, std=0.3)
-    lengths = [3, 40, 17]  # Shorter and longer than the local window.
+    lengths = [3, 40, 300, 17]  # Shorter and longer than the local window, and than a block of queries.
     sequences = [torch.randint(5, 1000, (length,)) for length in lengths]
     ids = torch.nn.utils.rnn.pad_sequence(sequences, batch_first=True)
     mask = ids > 0
@@ -26,6 +26,16 @@ def test_packed_layers_equal_the_stock_encoder_with_masked_mean_pooling(encoder,
         model.encoder, packed.embed(model.encoder, [s.tolist() for s in sequences]), lengths, stop=2
     )
     assert torch.allclose(model.pool(lower, lengths, start=2), expected, atol=1e-5)
+
+
+def test_attention_is_used_only_if_it_runs_here_and_agrees():
+    def unwindowed(query, key, value, lengths, reach):
+        return attention.attend_each(query, key, value, lengths, None)
+
+    cpu = torch.device("cpu")
+    assert attention.agrees(attention.attend_each, cpu, 16)
+    assert not attention.agrees(unwindowed, cpu, 16)
+    assert not attention.agrees(attention.attend_fused, cpu, 16)  # It needs CUDA.
 
 
 def test_batches_keep_both_limits_and_every_row():
