@@ -13,6 +13,7 @@ from pipelines.model.modeling import SeamClassifier
 from pipelines.model.packed import precision, token_batches
 from pipelines.model.streams import encode_stream
 from pipelines.training.frozen import FrozenLayers
+from pipelines.training.team import ALONE, Team
 
 
 @dataclass(frozen=True)
@@ -64,13 +65,14 @@ class Examples:
 
     @torch.no_grad()
     def all_pooled(
-        self, model: SeamClassifier, frozen: FrozenLayers, progress: Progress = silent
+        self, model: SeamClassifier, frozen: FrozenLayers, progress: Progress = silent, team: Team = ALONE
     ) -> dict[str, torch.Tensor]:
         width = model.encoder.config.hidden_size
         result = {name: torch.zeros(len(self), width, device=model.device) for name in self.streams}
-        parts = self.parts(range(len(self)), 2048) if len(self) else []
+        parts = team.share(self.parts(range(len(self)), 2048) if len(self) else [])
         for done, part in enumerate(parts):
             progress("Fitting the heads", done, len(parts))
             for name, vectors in self.pooled(model, frozen, part).items():
                 result[name][part] = vectors
+        team.add_up(result.values())
         return result

@@ -19,6 +19,7 @@ from safetensors.torch import save_file
 from ledger.progress import Progress, silent
 from pipelines.model.loading import tensor_hash
 from pipelines.model.packed import embed, precision, run_layers, token_batches
+from pipelines.training.team import ALONE, Team
 
 LIMIT_BYTES = 8 * 2**30
 _SHARD_TOKENS = 32_768
@@ -33,13 +34,24 @@ class FrozenLayers:
         self._shards: dict[str, Any] = {}
         self._used: set[Path] = set()
 
-    def prepare(self, sequences: Sequence[Sequence[int]], progress: Progress = silent) -> None:
+    def prepare(
+        self, sequences: Sequence[Sequence[int]], progress: Progress = silent, team: Team = ALONE
+    ) -> None:
         """Open the cached states of these sequences, and compute the rest."""
         if not self.depth:
             return
         weights = [*self.encoder.embeddings.parameters(), *self.encoder.layers[: self.depth].parameters()]
         folder = self._root / f"{tensor_hash(weights)}-{'bf16' if self.bf16 else 'fp32'}"
         wanted = {_key(ids): ids for ids in sequences}
+        if team.size > 1:  # Processes on one disk then find the others' shares there.
+            self._fill(folder, dict(team.share(list(wanted.items()))), progress)
+            team.wait()
+        self._fill(folder, wanted, progress)
+        team.wait()
+        if team.leads:
+            trim(self._root, LIMIT_BYTES, keep=self._used)
+
+    def _fill(self, folder: Path, wanted: dict[str, Sequence[int]], progress: Progress) -> None:
         for path in folder.glob("*.safetensors"):
             with suppress(OSError, SafetensorError):  # Damaged, or deleted just now: compute it again.
                 self._open(path, wanted)
@@ -55,7 +67,6 @@ class FrozenLayers:
             if done == sum(lengths) or sum(map(len, pending.values())) >= _SHARD_TOKENS:
                 self._store(folder, pending)
                 pending = {}
-        trim(self._root, LIMIT_BYTES, keep=self._used)
 
     def states(self, sequences: Sequence[Sequence[int]]) -> torch.Tensor:
         """Tokens by width, for sequences that `prepare` has seen."""

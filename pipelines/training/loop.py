@@ -17,10 +17,11 @@ from pipelines.model.modeling import SeamClassifier
 from pipelines.training.config import TrainingOptions
 from pipelines.training.examples import Examples
 from pipelines.training.frozen import FrozenLayers
+from pipelines.training.gradient import Gradient
 from pipelines.training.heads import fit_heads, shift_heads
-from pipelines.training.loss import weighted_loss
 from pipelines.training.optimizer import make_optimizer, schedule
 from pipelines.training.plan import Plan
+from pipelines.training.team import ALONE, Team
 
 _CURVE_POINTS = 200
 _CENTRE_ROWS = 32
@@ -43,6 +44,7 @@ class Trainer:
     fit: bool  # Whether the heads are fitted afresh before the first step.
     state_file: Path  # Where the run is saved now and then, and resumed from.
     log: Callable[[dict[str, Any]], None] = lambda values: None
+    team: Team = ALONE
     losses: list[float] = field(default_factory=list)  # One for each finished step.
     epochs: list[dict[str, Any]] = field(default_factory=list)
     val_logits: np.ndarray | None = None
@@ -52,6 +54,8 @@ class Trainer:
         self.optimizer = make_optimizer(self.model, self.options)
         self.centres: dict[str, torch.Tensor] = {}
         self.best: dict[str, Any] = {}  # The epoch with the lowest val loss so far.
+        self.gradient = Gradient(self.model, self.frozen, self.train, self._classify, self.team)
+        self.at_once = self.options.per_device_train_batch_size  # Rows in a pass through the encoder.
 
     def run(self, progress: Progress = silent) -> None:
         """Go through the plan's epochs, from wherever `resume` left off."""
@@ -65,7 +69,7 @@ class Trainer:
                 if step == len(self.losses):
                     self.step(batch, pace * schedule(self.options, step, steps))
                     self.log({"step": step + 1, "train/loss": self.losses[-1]})
-                    if time.monotonic() - saved >= self.options.save_seconds:
+                    if self.team.leads and time.monotonic() - saved >= self.options.save_seconds:
                         self._save()
                         saved = time.monotonic()
                     progress("Training", step + 1, steps)
@@ -82,10 +86,13 @@ class Trainer:
 
     def _prepare_heads(self, progress: Progress) -> None:
         sample = self.train if self.fit else self.train.first(_CENTRE_ROWS)
-        pooled = sample.all_pooled(self.model, self.frozen, progress if self.fit else silent)
+        pooled = sample.all_pooled(self.model, self.frozen, progress if self.fit else silent, self.team)
         if self.fit:
             scale = _HEAD_SCALE if self.plan.epochs else 1.0
             fit_heads(self.model, pooled, sample.targets, self.options.head_l2, scale)
+            # A line search can end elsewhere on another processor.
+            fitted = {name: each.cpu() for name, each in self.model.heads.state_dict().items()}
+            self.model.heads.load_state_dict(self.team.leaders(fitted))
         self.centres = {name: vectors.mean(0) for name, vectors in pooled.items()}
         shift_heads(self.model, self.centres, 1)
 
@@ -106,20 +113,10 @@ class Trainer:
         return self.model.classify(centred)
 
     def step(self, batch: Sequence[int], rate: float) -> None:
-        torch.manual_seed(self.options.seed * 1_000_003 + len(self.losses))
         self.model.train()
-        self.optimizer.zero_grad()
-        total = 0.0
-        # Parts bound the memory of a step, whatever the batch size and the length of its rows.
-        depth = len(self.model.encoder.layers) - self.frozen.depth
-        for part in self.train.parts(
-            batch, 16_384 if self.model.device.type == "cuda" or depth < 5 else 2048
-        ):
-            logits = self._classify(self.train.pooled(self.model, self.frozen, part))
-            targets = torch.from_numpy(self.train.targets[part]).to(logits.device)
-            loss = weighted_loss(self.model.layout, logits, targets).sum() / len(batch)
-            loss.backward()
-            total += loss.item()
+        centres = self.centres
+        while (total := self._attempt(batch, centres)) is None:
+            self.at_once = -(-min(self.at_once, -(-len(batch) // self.team.size)) // 2)
         norm = torch.nn.utils.clip_grad_norm_(self.tuned.values(), self.options.max_grad_norm).item()
         self._require_finite("the loss", total)
         self._require_finite("the gradient", norm)
@@ -128,10 +125,24 @@ class Trainer:
         self.optimizer.step()
         self.losses.append(total)
 
+    def _attempt(self, batch: Sequence[int], centres: dict[str, torch.Tensor]) -> float | None:
+        """The batch's loss, with its gradient in place. None if it needs smaller passes."""
+        self.optimizer.zero_grad()
+        self.centres = dict(centres)
+        try:
+            return self.gradient.accumulate(
+                batch, self.at_once, self.options.seed * 1_000_003 + len(self.losses)
+            )
+        except torch.OutOfMemoryError:
+            if self.at_once == 1:
+                raise
+            return None
+
     def evaluate(self, train_loss: float | None) -> None:
         self.model.eval()
         with torch.no_grad():
-            self.val_logits = self._classify(self.val.all_pooled(self.model, self.frozen)).cpu().numpy()
+            pooled = self.val.all_pooled(self.model, self.frozen, team=self.team)
+            self.val_logits = self._classify(pooled).cpu().numpy()
         self._require_finite("an output on the val rows", float(self.val_logits.sum()))
         heads = raw_metrics(self.model.layout, self.val_logits, self.val.targets)
         val_loss = sum(
@@ -165,8 +176,9 @@ class Trainer:
 
     def resume(self) -> int:
         """Take up a saved run, if there is one. Returns the number of steps already done."""
-        if self.state_file.exists():
-            state = torch.load(self.state_file, map_location=self.model.device, weights_only=True)
+        found = self.team.leads and self.state_file.exists()
+        saved = torch.load(self.state_file, map_location="cpu", weights_only=True) if found else None
+        if state := self.team.leaders(saved):
             self._restore(state)
             self.optimizer.load_state_dict(state["optimizer"])
             self.losses, self.epochs, self.best = state["losses"], state["epochs"], state["best"]
@@ -180,7 +192,7 @@ class Trainer:
 
     def _restore(self, state: dict[str, Any]) -> None:
         self.model.load_state_dict(state["weights"], strict=False)
-        self.centres = state["centres"]
+        self.centres = {name: each.to(self.model.device) for name, each in state["centres"].items()}
 
     def _save(self) -> None:
         state = self._weights() | {

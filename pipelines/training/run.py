@@ -25,6 +25,7 @@ from pipelines.training.frozen import FrozenLayers
 from pipelines.training.loop import Trainer
 from pipelines.training.optimizer import honoured
 from pipelines.training.plan import Plan, fix_plan, label_hashes, whole_plan
+from pipelines.training.team import ALONE, Team, is_out_of_memory
 from pipelines.training.tracking import tracker
 from pipelines.training.warm_start import continued
 
@@ -44,9 +45,21 @@ class Run:
     cache: Path
     parent: Checkpoint | None = None
     renames: Mapping[str, str] = field(default_factory=dict)  # The parent's label keys, where they changed.
+    team: Team = ALONE
 
     def execute(self, out: Path, progress: Progress = silent, **about: Any) -> ValScores:
-        """Write the checkpoint into `out`, with `about` in its record."""
+        """Write the checkpoint into `out`, with `about` in its record. Of a team, only the leader writes."""
+        try:
+            return self._execute(out, progress if self.team.leads else silent, about)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            raise SeamsError(
+                "Training ran out of memory, and smaller batches do not help. "
+                "Lower model.max_length or model.tuned_layers."
+            ) from error
+
+    def _execute(self, out: Path, progress: Progress, about: dict[str, Any]) -> ValScores:
         started = time.monotonic()
         schema, manifest = load_schema(self.build / "schema.yaml"), read_manifest(self.build)
         train, val = read_split(self.build, "train"), read_split(self.build, "val")
@@ -64,13 +77,13 @@ class Run:
 
         frozen = FrozenLayers(model.encoder, self._freeze(classifier), bool(options.bf16), self.cache)
         examples, held_out = Examples.of(classifier, train.iloc[plan.rows]), Examples.of(classifier, val)
-        frozen.prepare(examples.sequences + held_out.sequences, progress)
+        frozen.prepare(examples.sequences + held_out.sequences, progress, self.team)
         if options.torch_compile:
             for layer in model.encoder.layers[frozen.depth :]:
                 layer.mlp.compile(dynamic=True)
 
         state_file = self.cache / "runs" / f"{self._key(manifest['train_fingerprint'], schema)}.pt"
-        with tracker(options.report_to, self.config, self.cache) as log:
+        with tracker(options.report_to if self.team.leads else "none", self.config, self.cache) as log:
             trainer = Trainer(
                 model,
                 frozen,
@@ -81,11 +94,18 @@ class Run:
                 new_labels or not plan.epochs,
                 state_file,
                 log,
+                self.team,
             )
             if resumed := trainer.resume():
                 notes.append(f"Resumed an interrupted run at step {resumed:,}.")
             trainer.run(progress)
-        state_file.unlink(missing_ok=True)
+        scores = ValScores(list(val["id"]), np.asarray(trainer.val_logits), classifier.path(options.bf16))
+        if not self.team.leads:
+            return scores
+        if trainer.at_once < options.per_device_train_batch_size:
+            notes.append(f"Memory ran out, so batches ran in passes of {trainer.at_once:,} rows.")
+        if self.team.size > 1:
+            notes.append(f"Trained by {self.team.size} processes.")
 
         classifier.own |= set(trainer.tuned)
         classifier.save(out)
@@ -106,7 +126,8 @@ class Run:
             **about,
         )
         write_record(out, record, self._seen(train))
-        return ValScores(list(val["id"]), np.asarray(trainer.val_logits), classifier.path(options.bf16))
+        state_file.unlink(missing_ok=True)
+        return scores
 
     def _classifier(self, schema: Schema) -> Classifier:
         torch.manual_seed(self.config.training.seed)

@@ -45,6 +45,28 @@ class Training:
         return f"Trained {self.checkpoint} from {self.parent or 'the base model'} in {self.seconds:,.0f} s."
 
 
+@dataclass(frozen=True)
+class Order:
+    """A run as it was asked for, with the workspace's defaults filled in."""
+
+    build: Build
+    profile: str
+    settings: TrainConfig
+    chosen: Checkpoint | None
+    fresh: bool
+    kind: str
+    overrides: dict[str, Any]
+    notes: list[str]
+
+    def start(self, workspace: Workspace) -> tuple[Checkpoint | None, dict[str, Any]]:
+        """The checkpoint to start from, and what the new one's record should say."""
+        notes = list(self.notes)
+        parent = (
+            None if self.fresh else _starting_point(workspace, self.build, self.settings, self.chosen, notes)
+        )
+        return parent, {"kind": self.kind, "notes": notes, "overrides": self.overrides}
+
+
 def train(
     workspace: Workspace,
     *,
@@ -61,20 +83,8 @@ def train(
     It starts from the released checkpoint, else the newest; from `start_from` if given; and from the base
     model if `fresh`. `rough` fits the heads alone, for a first look.
     """
-    if start_from and fresh:
-        raise SeamsError("A run cannot both start from a checkpoint and start fresh.")
-    build = get_build(workspace)
-    profile = profile or default_profile()
-    chosen = get_checkpoint(workspace, start_from) if start_from else None
-    settings = training_config(workspace, profile, config, chosen)
-    overrides = dict(read_yaml(Path(config)) if isinstance(config, str | Path) else config or {})
-    if rough:
-        options = settings.training.model_copy(update={"num_train_epochs": 0})
-        settings = settings.model_copy(update={"training": options})
-    notes = []
-    if pending := unbuilt_events(workspace):
-        notes.append(f"{pending:,} edits came after build {build.id} and are not trained on. Build again.")
-
+    order = training_order(workspace, profile or default_profile(), config, start_from, fresh, rough)
+    chosen = order.chosen
     workspace.checkpoints.mkdir(exist_ok=True)
     try:
         with FileLock(workspace.checkpoints / ".training.lock", timeout=0):
@@ -82,14 +92,12 @@ def train(
             if (
                 newest
                 and not force
-                and _is_up_to_date(newest, build, profile, settings)
+                and _is_up_to_date(newest, order.build, order.profile, order.settings)
                 and not (fresh and newest.parent)
                 and (chosen is None or chosen.id in (newest.id, newest.parent))
             ):
-                return Training(newest.id, True, newest.parent, notes=tuple(notes))
-            parent = None if fresh else _starting_point(workspace, build, settings, chosen, notes)
-            about = {"kind": "rough" if rough else "trained", "notes": notes, "overrides": overrides}
-            made = _run(workspace, build, profile, settings, parent, about, progress)
+                return Training(newest.id, True, newest.parent, notes=tuple(order.notes))
+            made = _run(workspace, order, progress)
     except Timeout:
         raise SeamsError(
             "Another training run is going in this workspace. Wait for it, or cancel it."
@@ -114,6 +122,36 @@ def needs_retrain(workspace: Workspace, build: Build) -> bool:
         return True
     settings = training_config(workspace, newest.profile, newest.overrides)
     return not _is_up_to_date(newest, build, newest.profile, settings)
+
+
+def training_order(
+    workspace: Workspace,
+    profile: str,
+    config: str | Path | Mapping[str, Any] | None,
+    start_from: str | None,
+    fresh: bool,
+    rough: bool,
+) -> Order:
+    if start_from and fresh:
+        raise SeamsError("A run cannot both start from a checkpoint and start fresh.")
+    build = get_build(workspace)
+    chosen = get_checkpoint(workspace, start_from) if start_from else None
+    settings = training_config(workspace, profile, config, chosen)
+    overrides = dict(read_yaml(Path(config)) if isinstance(config, str | Path) else config or {})
+    if rough:
+        options = settings.training.model_copy(update={"num_train_epochs": 0})
+        settings = settings.model_copy(update={"training": options})
+    notes = []
+    if pending := unbuilt_events(workspace):
+        notes.append(f"{pending:,} edits came after build {build.id} and are not trained on. Build again.")
+    return Order(build, profile, settings, chosen, fresh, "rough" if rough else "trained", overrides, notes)
+
+
+def credits(workspace: Workspace, build: Build, parent: Checkpoint | None) -> list[dict[str, Any]]:
+    """The data sets, with their licences, behind a checkpoint of this build and parent."""
+    ids = list(read_split(build.folder, "train", columns=["id"])["id"])
+    found = [*(parent.sources if parent else ()), *map(asdict, data_sources(workspace, ids))]
+    return list({each["name"]: each for each in found}.values())
 
 
 def training_config(
@@ -185,24 +223,15 @@ def _withdrawn(workspace: Workspace, build: Build, checkpoint: Checkpoint) -> in
     return len(seen & taken_out | unpromoted)
 
 
-def _run(
-    workspace: Workspace,
-    build: Build,
-    profile: str,
-    settings: TrainConfig,
-    parent: Checkpoint | None,
-    about: dict[str, Any],
-    progress: Progress,
-) -> Checkpoint:
+def _run(workspace: Workspace, order: Order, progress: Progress) -> Checkpoint:
+    parent, about = order.start(workspace)
     progress("Loading the encoder", 0, 0)
     from pipelines.training.run import Run
 
-    ids = list(read_split(build.folder, "train", columns=["id"])["id"])
-    credits = [*(parent.sources if parent else ()), *map(asdict, data_sources(workspace, ids))]
-    sources = {each["name"]: each for each in credits}
-    run = Run(build.folder, profile, settings, workspace.cache, parent, label_renames(workspace))
+    build, renames = order.build, label_renames(workspace)
+    run = Run(build.folder, order.profile, order.settings, workspace.cache, parent, renames)
     with draft_folder(workspace) as draft:
-        val = run.execute(draft, progress, sources=list(sources.values()), **about)
+        val = run.execute(draft, progress, sources=credits(workspace, build, parent), **about)
         made = register(workspace, draft)
     if val.ids:
         write_scores(workspace, made.id, val.ids, val.logits, val.path)

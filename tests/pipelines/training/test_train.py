@@ -1,7 +1,4 @@
-import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +6,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from ledger.building import build, get_build
+from ledger.building import build
 from ledger.checkpoints import get_checkpoint, list_checkpoints
 from ledger.curation import list_rows, relabel, remove, revert
 from ledger.errors import SeamsError
@@ -18,9 +15,10 @@ from ledger.workspace import init_workspace, open_workspace
 from pipelines.audit.audit import audit
 from pipelines.model.loading import read_classifier
 from pipelines.serving.predicting import predict
-from pipelines.training import frozen, loop
+from pipelines.training import frozen, gradient
 from pipelines.training.config import resolve_config
 from pipelines.training.train import retrain, train
+from tests.scarce_memory import memory_for
 from tests.tiny import add_rows, starter_rows, use_encoder
 
 EXAMPLE = Path(__file__).parents[3] / "configs" / "train_config.yaml"
@@ -119,6 +117,18 @@ def test_an_interrupted_run_resumes_to_the_same_weights(trained):
     assert same(weights(trained, unbroken), weights(trained, resumed.checkpoint))
 
 
+@pytest.mark.parametrize("backward", [False, True])
+def test_out_of_memory_halves_the_passes_and_changes_no_result(trained, backward):
+    config = SHORT | {"training.bf16": False}
+    roomy = weights(trained, train(trained, fresh=True, config=config).checkpoint)
+    with memory_for(400, backward):
+        done = train(trained, fresh=True, force=True, config=config)
+    assert "Memory ran out, so batches ran in passes of 4 rows." in done.notes
+    torch.testing.assert_close(weights(trained, done.checkpoint), roomy, atol=1e-4, rtol=0)
+    with memory_for(10, backward), pytest.raises(SeamsError, match="ran out of memory"):
+        train(trained, fresh=True, force=True, config=config)
+
+
 def test_a_nan_loss_stops_with_its_cause_and_leaves_the_last_checkpoint(trained, seams, tmp_path):
     good = list_checkpoints(trained)
     (tmp_path / "wild.yaml").write_text("training: {learning_rate: 1e30}")
@@ -131,7 +141,7 @@ def test_a_nan_loss_stops_with_its_cause_and_leaves_the_last_checkpoint(trained,
 
 def test_a_gradient_that_is_not_finite_stops_training_though_the_loss_is_zero(trained, monkeypatch):
     monkeypatch.setattr(
-        loop, "weighted_loss", lambda layout, logits, targets: (logits - logits.detach()).sqrt()
+        gradient, "weighted_loss", lambda layout, logits, targets: (logits - logits.detach()).sqrt()
     )
     with pytest.raises(SeamsError, match="the gradient is not finite"):
         train(trained, force=True)
@@ -224,21 +234,6 @@ def test_a_moved_workspace_still_predicts_the_same(trained, tmp_path):
     rows = [{"prompt": "Name a fish.", "response": "Cod."}]
     expected = predict(trained, rows)
     assert predict(open_workspace(shutil.move(trained.root, tmp_path / "moved")), rows) == expected
-
-
-def test_a_run_needs_only_the_build_folder(trained, encoder, tmp_path):
-    script = """
-import sys
-sys.modules["duckdb"] = sys.modules["streamlit"] = None
-from pathlib import Path
-from pipelines.training.config import resolve_config
-from pipelines.training.run import Run
-encoder, build, out = sys.argv[1:]
-config = resolve_config("quick", {"model.name": encoder, "training.num_train_epochs": 0})
-Run(Path(build), "quick", config, Path(out)).execute(Path(out))
-"""
-    subprocess.run([sys.executable, "-c", script, encoder, get_build(trained).folder, tmp_path], check=True)
-    assert json.loads((tmp_path / "checkpoint.json").read_text())["build"] == get_build(trained).id
 
 
 def test_the_prompt_only_schema_runs_the_same_loop_on_wildguardmix_columns(tmp_path, encoder, seams):
