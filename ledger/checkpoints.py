@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ledger.workspace import Workspace
 
 RECORD = "checkpoint.json"
-_SEEN = "seen.parquet"
+SEEN = "seen.parquet"
 _RELEASES = "releases.jsonl"
 
 
@@ -36,6 +36,7 @@ class Checkpoint:
     created: str = ""
     name: str = ""
     parent: str | None = None
+    origin: str = ""  # Its id on the machine that trained it, if that was outside the workspace.
     build: str | None = None
     train_fingerprint: str | None = None
     profile: str | None = None
@@ -62,14 +63,14 @@ class Checkpoint:
         """The rows that its lineage trained on: `id`, `group_id`, and a hash of the `labels` last learnt."""
         import pandas as pd
 
-        if (self.folder / _SEEN).exists():
-            return pd.read_parquet(self.folder / _SEEN)
+        if (self.folder / SEEN).exists():
+            return pd.read_parquet(self.folder / SEEN)
         return pd.DataFrame({"id": [], "group_id": [], "labels": []}, dtype=str)
 
 
 def write_record(folder: Path, checkpoint: Checkpoint, seen: "pd.DataFrame | None" = None) -> None:
     if seen is not None:
-        seen.to_parquet(folder / _SEEN, index=False)
+        seen.to_parquet(folder / SEEN, index=False)
     record = {name: value for name, value in asdict(checkpoint).items() if name != "folder"}
     write_atomically(folder / RECORD, json.dumps(record, indent=1))
 

@@ -34,6 +34,14 @@ def write_scores(
         )
 
 
+def known_rows(workspace: Workspace, ids: Sequence[str]) -> list[str]:
+    """Those of these full ids that the ledger has a row for."""
+    with reading(workspace.database) as db:
+        db.register("wanted", pa.table({"row_id": pa.array(ids, pa.string())}))
+        found = db.execute("SELECT row_id FROM row_status SEMI JOIN wanted USING (row_id)").fetchall()
+    return [id for (id,) in found]
+
+
 def count_unmatched(workspace: Workspace, checkpoint: str) -> int:
     """How many of a checkpoint's scores are for rows that the ledger does not have."""
     query = "SELECT count(*) FROM scores ANTI JOIN rows ON id = row_id WHERE checkpoint = ?"

@@ -1,22 +1,25 @@
 """What a checkpoint says about the rows of a pool. Rows of a test group are never shown to it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from ledger.candidates import candidate_numbers, read_pages
 from ledger.checkpoints import Checkpoint, get_checkpoint, list_checkpoints
 from ledger.curation import list_rows
 from ledger.held_out import held_out
 from ledger.progress import Progress, silent
-from ledger.scores import read_scores
+from ledger.scores import read_scores, write_scores
 from ledger.workspace import Workspace
 from pipelines.audit.decoder import load_decoder
 from pipelines.audit.scoring import Scored, score_rows
 from pipelines.model.decoding import HeadReading
-
-_NO_ANSWER = {"errored", "blocked"}
+from pipelines.remote.cluster import Cluster
+from pipelines.remote.scorer import Scorer
+from pipelines.remote.shards import read_logits, scratch, shard_size, write_rows
 
 
 @dataclass(frozen=True)
@@ -30,28 +33,69 @@ class PoolScores:
 
 
 def score_pool(
-    workspace: Workspace, pool: str, *, checkpoint: str | None = None, progress: Progress = silent
+    workspace: Workspace,
+    pool: str,
+    *,
+    checkpoint: str | None = None,
+    cluster: str | None = None,
+    workers: int | None = None,
+    progress: Progress = silent,
 ) -> PoolScores:
-    """Score a pool's candidates, by default with the newest checkpoint. A stopped run keeps what it did."""
-    model = get_checkpoint(workspace, checkpoint)
-    rows = unsealed(workspace, candidates(workspace, [pool]))
-    missing = rows.drop(already_scored(workspace, model, rows).index)
-    step = max(32, len(missing) // 100)  # Small enough for the progress to move on a CPU.
-    for start in range(0, len(missing), step):
-        progress("Scoring", start, len(missing))
-        score_rows(workspace, model, missing[start : start + step])
+    """Score a pool's candidates, by default with the newest checkpoint. A stopped run keeps what it did.
+
+    `cluster` is the address of a Ray cluster to do it on, or `local` to start one.
+    """
+    model, ray = get_checkpoint(workspace, checkpoint), Cluster.of(cluster, workers)
+    numbers = candidate_numbers(workspace, [pool])
+    batches = () if model.kind == "predictions" else unscored_batches(workspace, model, numbers)
+    if ray:
+        _score_on(ray, workspace, model, batches, progress)
+    else:
+        for rows in batches:
+            progress("Scoring", int(numbers.searchsorted(rows["number"].iloc[0])), len(numbers))
+            score_rows(workspace, model, rows)
     return pool_scores(workspace, pool, checkpoint=model.id)
+
+
+def _score_on(
+    cluster: Cluster,
+    workspace: Workspace,
+    model: Checkpoint,
+    batches: Iterable[pd.DataFrame],
+    progress: Progress,
+) -> None:
+    progress("Writing shards", 0, 0)
+    with scratch(workspace.cache) as folder:
+        shards = write_rows(folder, batches)
+        with closing(cluster.map(Scorer(model.folder), shards, gpu=True)) as results:
+            for place, result in results:
+                write_scores(workspace, *read_logits(result))
+                progress("Scoring", place + 1, len(shards))
+
+
+def unscored_batches(
+    workspace: Workspace, model: Checkpoint | None, numbers: np.ndarray
+) -> Iterator[pd.DataFrame]:
+    """Those of these rows that are not sealed, nor scored by `model`, in batches the size of a shard."""
+    size = shard_size(len(numbers))
+    for page in read_pages(workspace, numbers):
+        rows = page.drop(already_scored(workspace, model, page).index) if model else page
+        rows = unsealed(workspace, rows)
+        yield from (rows[start : start + size] for start in range(0, len(rows), size))
 
 
 def pool_scores(workspace: Workspace, pool: str, *, checkpoint: str | None = None) -> PoolScores:
     """How far a pool's candidates are scored. It runs no model."""
-    model, every = get_checkpoint(workspace, checkpoint), candidates(workspace, [pool])
-    rows = unsealed(workspace, every)
-    scored, sealed = len(already_scored(workspace, model, rows)), len(every) - len(rows)
-    summary = f"Pool {pool}: {scored:,} of {len(rows):,} candidates are scored by {model.id}."
+    model, numbers = get_checkpoint(workspace, checkpoint), candidate_numbers(workspace, [pool])
+    readable = scored = 0
+    for page in read_pages(workspace, numbers):
+        rows = unsealed(workspace, page)
+        readable, scored = readable + len(rows), scored + len(already_scored(workspace, model, rows))
+    sealed = len(numbers) - readable
+    summary = f"Pool {pool}: {scored:,} of {readable:,} candidates are scored by {model.id}."
     if sealed:
         summary += f" {sealed:,} more share a prompt with test rows, and stay sealed."
-    unscored = 0 if model.kind == "predictions" else len(rows) - scored
+    unscored = 0 if model.kind == "predictions" else readable - scored
     return PoolScores(pool, model.id, scored, unscored, sealed, summary)
 
 
@@ -61,12 +105,12 @@ def checkpoint_if_any(workspace: Workspace, checkpoint: str | None) -> Checkpoin
 
 def candidates(workspace: Workspace, pools: Sequence[str] | None) -> pd.DataFrame:
     """The undecided rows of these pools, or of all, that have something to read."""
-    frames = [list_rows(workspace, pool=pool, status="candidate") for pool in pools or [""]]
-    rows = pd.concat(frames).drop_duplicates("id")
-    answered = [bool(text and text.strip()) for text in rows["response"]]
-    whole = [_NO_ANSWER.isdisjoint(flags) for flags in rows["flags"]]
-    readable = np.array(answered, bool) & np.array(whole, bool) | (not workspace.schema.reads_response)
-    return rows[readable].reset_index(drop=True)
+    return listed(workspace, candidate_numbers(workspace, pools))
+
+
+def listed(workspace: Workspace, numbers: np.ndarray) -> pd.DataFrame:
+    """These rows with their labels, as `list_rows` gives them."""
+    return list_rows(workspace, ids=[id for page in read_pages(workspace, numbers) for id in page["id"]])
 
 
 def unsealed(workspace: Workspace, rows: pd.DataFrame) -> pd.DataFrame:

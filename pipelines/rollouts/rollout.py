@@ -4,7 +4,7 @@ import hashlib
 import re
 import time
 from dataclasses import dataclass, field
-from typing import Unpack
+from typing import Any, Unpack
 
 from ledger.curation import add_sightings
 from ledger.errors import SeamsError
@@ -13,10 +13,12 @@ from ledger.importing.storable import storable
 from ledger.progress import Progress, silent
 from ledger.rows import Row, Sighting
 from ledger.workspace import Workspace
+from pipelines.remote.cluster import Cluster
 from pipelines.rollouts.adapters import Completion, Request, RunStopped
 from pipelines.rollouts.corpus import Corpus, Prompt, Prompts, read_corpus
 from pipelines.rollouts.options import Run, RunOptions, plan_run
 from pipelines.rollouts.runner import complete
+from pipelines.rollouts.spreading import complete_on
 
 _SAVE_SECONDS = 5.0
 
@@ -68,6 +70,8 @@ def rollout(
     adapter: str,
     model: str | None = None,
     pool: str | None = None,
+    cluster: str | None = None,
+    workers: int | None = None,
     progress: Progress = silent,
     **options: Unpack[RunOptions],
 ) -> Rollout:
@@ -75,16 +79,22 @@ def rollout(
 
     `prompts` is a shipped suite, a file, `hf:DATASET`, `pool:NAME`, or a list of texts or of dicts with
     `prompt` and `context`. `adapter` is hf, openai, anthropic or synthetic. Finished requests are cached,
-    so the same call resumes a run that was stopped; another `seed` gives other samples.
+    so the same call resumes a run that was stopped; another `seed` gives other samples. `cluster` is the
+    address of a Ray cluster to send them from, or `local` to start one.
     """
     progress("Reading the prompts", 0, 0)
-    run = plan_run(workspace, adapter, model, options)
+    run, ray = plan_run(workspace, adapter, model, options), Cluster.of(cluster, workers)
     corpus = read_corpus(workspace, prompts, mapping=run.settings.mapping)
-    return fill_pool(workspace, run, corpus, pool, progress)[0]
+    return fill_pool(workspace, run, corpus, pool, progress, ray)[0]
 
 
 def fill_pool(
-    workspace: Workspace, run: Run, whole: Corpus, pool: str | None, progress: Progress
+    workspace: Workspace,
+    run: Run,
+    whole: Corpus,
+    pool: str | None,
+    progress: Progress,
+    cluster: Cluster | None = None,
 ) -> tuple[Rollout, list[Answer]]:
     """The summary, and the answers in the corpus's order."""
     if pool is not None and not pool.strip():
@@ -95,16 +105,19 @@ def fill_pool(
     requests = [_request(run, prompt, sample) for prompt, sample in asked]
     filler = _Filler(workspace, run, whole.name, pool, asked, requests)
     try:
-        done = complete(
-            run.adapter,
-            requests,
-            cache=run.cache,
-            concurrency=settings.concurrency,
-            retries=settings.retries,
-            max_requests=settings.max_requests,
-            arrived=filler.take,
-            progress=progress,
-        )
+        if cluster:
+            done = complete_on(cluster, run, requests, workspace.cache, filler.take_shard, progress)
+        else:
+            done = complete(
+                run.adapter,
+                requests,
+                cache=run.cache,
+                concurrency=settings.concurrency,
+                retries=settings.retries,
+                max_requests=settings.max_requests,
+                arrived=filler.take,
+                progress=progress,
+            )
     finally:
         filler.save()
     answers = [filler.answers[place] for place in sorted(filler.answers)]
@@ -171,6 +184,7 @@ class _Filler:
         self.pool = pool or pool_name(run.adapter.name, run.model, corpus)
         self.answers: dict[int, Answer] = {}
         self.added = 0
+        self._identity: dict[str, Any] | None = None  # A worker's, whose device need not be this process's.
         self._unsaved: list[int] = []
         self._saved_at = time.monotonic()
 
@@ -192,6 +206,12 @@ class _Filler:
         if time.monotonic() - self._saved_at > _SAVE_SECONDS:
             self.save()
 
+    def take_shard(self, completions: dict[int, Completion], identity: dict[str, Any]) -> None:
+        if identity != self._identity:
+            self.save()
+        self._identity = identity
+        self.take(completions)
+
     def save(self) -> None:
         if self._unsaved:
             sightings = [self._sighting(place) for place in sorted(self._unsaved)]
@@ -202,7 +222,7 @@ class _Filler:
     def _sighting(self, place: int) -> Sighting:
         answer, request = self.answers[place], self.requests[place]
         prompt, completion = answer.prompt, answer.completion
-        meta = self.run.adapter.identity | {
+        meta = (self._identity or self.run.adapter.identity) | {
             "model": self.run.model,
             "synthetic": self.run.adapter.synthetic,
             "corpus": self.corpus,

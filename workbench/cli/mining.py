@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,6 +10,7 @@ import click
 from ledger.errors import SeamsError
 from workbench.cli.auditing import checkpoint_option
 from workbench.cli.common import Console, command, table
+from workbench.cli.rollouts import cluster_options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,13 +82,34 @@ def mine(
 
 
 @command("score", example="seams score starter-unreviewed")
-@click.argument("pool")
+@click.argument("pool", required=False)
 @checkpoint_option
-def score(console: Console, pool: str, checkpoint: str | None) -> None:
+@cluster_options
+@click.option("--pack", metavar="DIR", type=Path, help="Instead, pack the work for another machine.")
+@click.option("--unpack", metavar="DIR", type=Path, help="Instead, take in that machine's result.")
+def score(
+    console: Console,
+    pool: str | None,
+    checkpoint: str | None,
+    pack: Path | None,
+    unpack: Path | None,
+    **where: Any,
+) -> None:
     """Score a pool's candidates, so that mining it is quick."""
     from pipelines.mining.readings import score_pool
+    from pipelines.remote import packing, unpacking
 
-    done = score_pool(console.workspace, pool, checkpoint=checkpoint, progress=console.progress)
+    done: Any
+    if sum(map(bool, (pack, unpack, where["cluster"]))) > 1:
+        raise SeamsError("Give at most one of --cluster, --pack and --unpack.")
+    if unpack:
+        done = unpacking.unpack(console.workspace, unpack, progress=console.progress)
+    elif pool is None:
+        raise SeamsError("Name the pool to score. `seams pools` lists them.")
+    elif pack:
+        done = packing.pack_scoring(console.workspace, pool, pack, checkpoint=checkpoint)
+    else:
+        done = score_pool(console.workspace, pool, checkpoint=checkpoint, progress=console.progress, **where)
     console.show(done, done.summary)
 
 

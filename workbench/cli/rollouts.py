@@ -55,6 +55,14 @@ def run_options(function: Callable[..., None]) -> Callable[..., None]:
     return function
 
 
+def cluster_options(function: Callable[..., None]) -> Callable[..., None]:
+    workers = click.option("--workers", type=int, help="On the cluster. Default: one for each GPU, or CPU.")
+    cluster = click.option(
+        "--cluster", metavar="ADDRESS", help="A Ray cluster to run on; `local` starts one."
+    )
+    return cluster(workers(function))
+
+
 def run_arguments(options: dict[str, Any]) -> dict[str, Any]:
     """The values of `run_options`, as `rollout` and `evaluate` take them."""
     if not options["adapter"]:
@@ -74,6 +82,7 @@ def run_arguments(options: dict[str, Any]) -> dict[str, Any]:
 @click.option("--suite", "--prompts", "named", metavar="CORPUS", help="The corpus, as an option.")
 @click.option("--prompt", "texts", multiple=True, help="A prompt, in place of a corpus. Repeatable.")
 @run_options
+@cluster_options
 def rollout_command(
     console: Console, corpus: str | None, named: str | None, texts: tuple[str, ...], **options: Any
 ) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from ledger.errors import SeamsError
 from workbench.cli.common import Console, command, table
 from workbench.cli.importing import read_options
 
@@ -18,11 +19,35 @@ from workbench.cli.importing import read_options
 @click.option("--config", type=click.Path(path_type=Path), help="A YAML file laid over the profile.")
 @click.option("--force", is_flag=True, help="Train even if nothing has changed.")
 @click.option("--rough", is_flag=True, help="Fit the heads alone, for a first look.")
-def train(console: Console, **options: Any) -> None:
+@click.option("--pack", metavar="DIR", type=Path, help="Instead, pack the run for a machine with a GPU.")
+@click.option("--pool", "pools", multiple=True, metavar="NAME", help="With --pack: score this there too.")
+@click.option("--unpack", metavar="DIR", type=Path, help="Instead, take in that machine's result.")
+def train(
+    console: Console,
+    force: bool,
+    pack: Path | None,
+    pools: tuple[str, ...],
+    unpack: Path | None,
+    **options: Any,
+) -> None:
     """Train on the newest build, unless nothing has changed."""
     from pipelines.training.train import train
 
-    done = train(console.workspace, **options, progress=console.progress)
+    done: Any
+    if unpack and (pack or any(options.values())):
+        raise SeamsError("--unpack takes a finished run, so it goes with no other option.")
+    if pools and not pack:
+        raise SeamsError("--pool goes with --pack.")
+    if unpack:
+        from pipelines.remote import unpacking
+
+        done = unpacking.unpack(console.workspace, unpack, progress=console.progress)
+    elif pack:
+        from pipelines.remote.packing import pack_training
+
+        done = pack_training(console.workspace, pack, pools=pools, **options)
+    else:
+        done = train(console.workspace, force=force, **options, progress=console.progress)
     for note in done.notes:
         console.note(note)
     console.show(done, done.summary)

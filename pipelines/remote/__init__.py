@@ -1,0 +1,1 @@
+"""Work on other machines: a rented GPU, or a Ray cluster."""
