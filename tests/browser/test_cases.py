@@ -24,8 +24,10 @@ def test_a_case_goes_from_its_seam_to_anchors_and_a_release(trained, app):
     app.press("Roll out more answers")
     app.press("Go on to the anchors")
     app.press("Mine anchors")
-    page.get_by_role("button", name="Promote the accepted as anchors").click()
-    app.see("anchors promoted")
+    expect(page.locator(".reviewer article").first).to_be_visible()
+    page.keyboard.type("aaa")
+    page.keyboard.press("Control+Enter")
+    app.see("3 anchors promoted")
     assert list(case_tranches(trained)["rows"]) == [count_rows(trained, anchor=True, pool="case-1")]
 
     go(app, "Re-audit")
@@ -53,8 +55,11 @@ def test_a_pool_is_searched_reviewed_and_split(workspace, app):
     page = app.open("pools")
     page.get_by_role("textbox", name="Text").fill("section 33 ")
     page.keyboard.press("Enter")
-    expect(page.locator("[class*='st-key-queued']")).to_have_count(1)
-    page.get_by_text("Remove", exact=True).click()
+    expect(page.locator(".reviewer .place")).to_have_text("1 of 1")
+    app.press("Remove")
+    page.reload()
+    app.see("1 decision not saved yet")
+    assert not count_rows(workspace, status="removed")
     page.get_by_role("button", name="Save decisions").click()
     app.see("0 rows promoted, 1 removed")
     assert "Section 33 " in list_rows(workspace, status="removed")["response"][0]

@@ -112,8 +112,8 @@ def test_import_build_train_see_a_seam_relabel_rebuild_and_retrain(app, workspac
     assert len(list_checkpoints(workspace)) == 1
 
     app.open("review?split=train&label=family/meta_refusal")
-    for _ in range(3):  # Three quick edits give three events.
-        page.get_by_role("button", name="Edge", exact=True).filter(visible=True).nth(_).click()
+    expect(page.locator(".reviewer article").first).to_be_visible()
+    page.keyboard.type("eee")
     app.see("3 edits not built yet")
     page.reload()
     app.see("3 edits not built yet")

@@ -30,6 +30,8 @@ def row_table(queue: Queue) -> None:
     rows = queue_rows(session.workspace(), queue, slice(start, start + _PAGE_SIZE))
     # A selection is a list of positions, so it must not outlive the rows that were in them.
     key = f"table-{zlib.crc32(numbers.tobytes())}"
+    _, *heads = session.workspace().schema.heads
+    widths = {"prompt": 250, "response": 250} | dict.fromkeys(heads, 240)
     shown = st.dataframe(
         _lines(rows),
         key=key,
@@ -39,7 +41,7 @@ def row_table(queue: Queue) -> None:
         row_height=28,
         height=38 + 28 * min(len(rows), 11),
         placeholder="",
-        column_config={name: st.column_config.TextColumn(width=260) for name in ("prompt", "response")},
+        column_config={name: st.column_config.TextColumn(width=width) for name, width in widths.items()},
     )
     selected = list(shown.selection.rows)
     with bar:

@@ -72,7 +72,7 @@ def _found(pool: str, way: str, count: int) -> pd.DataFrame | None:
     workspace = session.workspace()
     if way == _SEARCH:
         with st.container(horizontal=True, vertical_alignment="center"):
-            text = st.text_input("Text", placeholder="Words in the row", label_visibility="collapsed")
+            text = session.typed("Text", "text", placeholder="Words in the row", label_visibility="collapsed")
             regex = st.toggle("Regular expression")
         return find_text(workspace, text, regex=regex, pools=[pool], count=count)
     if way == _DISPUTED:

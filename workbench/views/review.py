@@ -82,7 +82,9 @@ def _choose_within(kind: str, now: Status, pools: list[str]) -> dict[str, Any] |
     if kind in _BY_MODEL and not (now.checkpoints and now.build):
         return "This queue needs a checkpoint. Press **Train** first."
     if kind == "pool":
-        session.set_view(pool=_select("Pool", "pool", pools[::-1], keep=True, width=220))
+        if not st.query_params.get("pool"):
+            session.set_view(pool=pools[-1])
+        _select("Pool", "pool", pools[::-1], keep=True, width=220)
     elif kind == "suspects":
         return {
             "head": _select("Head", "head", list(workspace.schema.heads), width=170),

@@ -27,7 +27,7 @@ from workbench.parts.text import counted
 _KEY = "reviewer"
 _BEHIND, _AHEAD = 5, 30
 _STYLE = """<style>
-.st-key-reviewer { opacity: 1 !important; }
+[data-testid="stMain"]:has(.st-key-reviewer) [data-stale="true"] { opacity: 1; }
 .st-key-reviewer-bell { display: none; }
 </style>"""
 

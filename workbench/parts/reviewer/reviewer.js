@@ -47,6 +47,7 @@ class Reviewer {
     if (!before || shape(before) !== shape(data)) this.view.build(data);
     if (before?.stamp !== data.stamp) this.begin(before);
     else if (before.run !== data.run || before.checkpoint !== data.checkpoint) this.forgetDistantRows();
+    this.moved ||= before.run !== data.run; // The server may have written the URL, without the row.
     for (const [at, row] of Object.entries(data.rows)) this.rows.set(Number(at), row);
     for (const entry of this.outbox.values()) {
       if (data.receipts[entry.token]) this.settle(entry, data.receipts[entry.token]);

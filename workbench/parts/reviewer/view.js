@@ -128,6 +128,7 @@ class View {
     this.root.dataset.at = at;
     this.root.dataset.unsaved = state.unsaved;
     this.root.classList.toggle("asleep", state.asleep);
+    this.root.classList.toggle("labelling", Boolean(state.open));
     this.place.textContent = `${Math.min(at + 1, total).toLocaleString("en")} of ${total.toLocaleString("en")}`;
     this.bar.firstChild.style.width = `${(100 * at) / total}%`;
     this.saving.textContent = state.saving;
