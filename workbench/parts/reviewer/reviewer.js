@@ -109,10 +109,9 @@ class Reviewer {
       const text = `Your decision on row ${id.slice(0, 12)} was refused. ${receipt.refused}`;
       this.refusals.put(id, { id, text: entry.together ? `Not saved. ${receipt.refused}` : text });
       this.last = "";
-    } else if (entry.together) {
-      window.seamsRedraw?.();
     } else {
       this.pageIsBehind = true;
+      if (entry.together) this.keyAt = 0;
     }
   }
 
@@ -153,19 +152,21 @@ class Reviewer {
     this.view.fit();
     if (this.asleep() !== this.view.root.classList.contains("asleep")) this.draw();
     if (this.awaited && now - this.sentAt > RESEND_MS && !(this.asking && now - this.sentAt < 60000)) {
-      this.repeat();
-      // A server that has restarted knows nothing of this page until it has drawn all of it.
-      if (now - (this.redrawnAt ?? 0) > 4 * RESEND_MS) this.redraw();
+      // A server that has restarted knows nothing of this page until it has drawn all of it. Never both at
+      // once, since Streamlit would join them into one run of the fragment.
+      if (now - (this.redrawnAt ?? 0) < 2 * RESEND_MS || !this.redraw()) this.repeat();
       this.draw();
     } else if (this.pageIsBehind && !this.awaited && !this.asleep() && now - (this.keyAt ?? 0) > PAUSE_MS) {
-      this.pageIsBehind = false;
-      this.redraw();
+      this.pageIsBehind = !this.redraw();
     }
   }
 
+  /** Have the whole page drawn again, unless that would cut a run short. */
   redraw() {
+    if (document.querySelector('[data-test-script-state="running"]')) return false;
     this.redrawnAt = Date.now();
     window.seamsRedraw?.();
+    return true;
   }
 
   close() {
