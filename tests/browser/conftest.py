@@ -5,7 +5,9 @@ import subprocess
 import sys
 import time
 import urllib.request
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -13,6 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 from pipelines.jobs.control import cancel_job, list_jobs
 
 ROOT = Path(__file__).resolve().parents[2]
+STREAMLIT_RUN = ["-m", "streamlit", "run", "workbench", "--server.port={port}", "--server.headless=true"]
 
 PATIENCE = int(os.environ.get("SEAMS_TEST_PATIENCE", 90)) * 1000
 expect.set_options(timeout=PATIENCE)
@@ -26,37 +29,65 @@ def browser():
         yield playwright.chromium.launch(executable_path=installed)
 
 
-@pytest.fixture
-def app(browser, workspace, tmp_path):
-    """The real app on the test's workspace. `app.open("seams")` gives the Playwright page."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [
-        sys.executable,
-        "-m",
-        "streamlit",
-        "run",
-        "workbench",
-        f"--server.port={port}",
-        "--server.headless=true",
-    ]
-    log = tmp_path / "server.log"
-    with log.open("w") as output:
-        environment = os.environ | {"SEAMS_WORKSPACE": str(workspace.root)}
-        server = subprocess.Popen(command, cwd=ROOT, env=environment, stdout=output, stderr=subprocess.STDOUT)
-    context = browser.new_context(viewport={"width": 1280, "height": 800})
-    context.set_default_timeout(PATIENCE)
-    try:
-        running = App(context.new_page(), f"http://127.0.0.1:{port}")
-        running.wait_for_server(server)
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One server for all tests. Its workspace is a link, which a new tab follows to the test's own."""
+    folder = tmp_path_factory.mktemp("server")
+    with serving(STREAMLIT_RUN, folder / "workspace", folder / "server.log") as running:
         yield running
+
+
+@pytest.fixture
+def app(browser, server, workspace):
+    """The real app on the test's workspace. `app.open("seams")` gives the Playwright page."""
+    server.workspace.unlink(missing_ok=True)
+    server.workspace.symlink_to(workspace.root)
+    logged = server.log.stat().st_size
+    try:
+        with browsing(browser, server) as running:
+            yield running
     finally:
-        context.close()
-        server.kill()
-        server.wait()
         for job in list_jobs(workspace):
             cancel_job(workspace, job.id)
-    assert "Traceback" not in log.read_text(), log.read_text()
+    log = server.log.read_bytes()[logged:].decode()
+    assert "Traceback" not in log, log
+
+
+class Server(NamedTuple):
+    process: subprocess.Popen
+    url: str
+    workspace: Path
+    log: Path
+
+
+@contextmanager
+def serving(command, workspace, log):
+    """A server on a free port, which `command` takes as `{port}`. It is killed at the end."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            [sys.executable, *(word.format(port=port) for word in command)],
+            cwd=ROOT,
+            env=os.environ | {"SEAMS_WORKSPACE": str(workspace)},
+            stdout=output,
+            stderr=subprocess.STDOUT,
+        )
+    try:
+        yield Server(process, f"http://127.0.0.1:{port}", workspace, log)
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def browsing(browser, server):
+    """An `App` on a server. Any request that leaves it is refused, and fails the test."""
+    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
+        context.set_default_timeout(PATIENCE)
+        running = App(context.new_page(), server.url)
+        running.wait_for_server(server.process)
+        yield running
     assert not running.foreign_requests
 
 
@@ -92,6 +123,19 @@ class App:
 
     def press(self, name, within=None):
         (within or self.page).get_by_role("button", name=name, exact=True).filter(visible=True).first.click()
+        self.settle()
+
+    def choose(self, label, option):
+        """Pick an option of a select box."""
+        box = self.page.get_by_role("combobox", name=label)
+        box.click()
+        box.fill(option)
+        self.page.get_by_role("option", name=option, exact=True).click()
+        self.settle()
+
+    def switch(self, view):
+        """Click one of a page's tabs."""
+        self.page.get_by_role("radio", name=view, exact=True).click()
         self.settle()
 
     def see(self, text):

@@ -5,15 +5,9 @@ from pipelines.evaluation.evaluate import evaluate
 from pipelines.evaluation.results import load_evaluations
 
 
-def choose(app, label, option):
-    app.page.get_by_role("combobox", name=label).click()
-    app.page.get_by_role("option", name=option, exact=True).click()
-    app.settle()
-
-
 def test_a_rollout_fills_a_pool_that_can_be_reviewed(app, workspace):
     page = app.open("rollouts")
-    choose(app, "Model runs on", "Synthetic")
+    app.choose("Model runs on", "Synthetic")
     app.press("Roll out")
     app.see("40 of 40 answered")
     assert count_rows(workspace, pool="synthetic-harmful_helpful") == 40
@@ -24,7 +18,7 @@ def test_a_rollout_fills_a_pool_that_can_be_reviewed(app, workspace):
 def test_a_rate_leads_to_its_rows_and_two_runs_are_compared(app, workspace):
     evaluate(workspace, "harmful_helpful", adapter="synthetic", model="small-1b", refusal_rate=0.1)
     page = app.open("evaluations?view=New")
-    choose(app, "Model runs on", "Synthetic")
+    app.choose("Model runs on", "Synthetic")
     app.press("Evaluate")
     app.see("e2: synthetic refused")
     app.settle()
