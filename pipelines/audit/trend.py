@@ -10,11 +10,11 @@ from ledger.building.folder import read_split
 from ledger.checkpoints import Checkpoint, get_checkpoint, list_checkpoints
 from ledger.errors import SeamsError
 from ledger.progress import Progress, silent
-from ledger.scores import read_scores
 from ledger.workspace import Workspace
 from pipelines.audit.audit import audit_scored
 from pipelines.audit.decoder import load_decoder
-from pipelines.audit.scoring import score_rows, unseen
+from pipelines.audit.scoring import score_rows
+from pipelines.audit.unscored import count_unscored, fair_rows
 from pipelines.cases.frozen import val_rows
 
 RECENT = 5
@@ -31,7 +31,7 @@ class SeamTrend:
 
     @property
     def summary(self) -> str:
-        return f"{', '.join(self.checkpoints)} are scored on the same {self.rows:,} val rows."
+        return f"Scored {', '.join(self.checkpoints)} on {self.rows:,} val rows."
 
     def losses(self) -> pd.DataFrame:
         """A line for each seam and a column for each checkpoint, by the newest one's falling loss."""
@@ -50,7 +50,7 @@ def seam_trend(
     """Audit checkpoints, by default the five newest, on the same rows of the newest build."""
     chosen, build = _chosen(workspace, checkpoints), get_build(workspace).id
     every = val_rows(workspace, build)
-    rows, decoder = _fair(workspace, chosen, every), load_decoder(workspace) if decoded else None
+    rows, decoder = fair_rows(workspace, chosen, every), load_decoder(workspace) if decoded else None
     found = []
     for number, checkpoint in enumerate(chosen):
         progress("Auditing the checkpoints", number, len(chosen))
@@ -66,8 +66,7 @@ def missing_scores(workspace: Workspace, checkpoints: Sequence[str] | None = Non
     """How many rows `seam_trend` would have to put through a model."""
     chosen = _chosen(workspace, checkpoints)
     rows = read_split(get_build(workspace).folder, "val", columns=["id", "group_id"])
-    ids = list(_fair(workspace, chosen, rows)["id"])
-    return sum(len(ids) - len(read_scores(workspace, each.id, ids)) for each in chosen)
+    return count_unscored(workspace, chosen, rows)
 
 
 def _chosen(workspace: Workspace, names: Sequence[str] | None) -> list[Checkpoint]:
@@ -79,11 +78,3 @@ def _chosen(workspace: Workspace, names: Sequence[str] | None) -> list[Checkpoin
     if not found:
         raise SeamsError("There is no checkpoint yet. Make one with `seams train`.")
     return sorted({each.id: each for each in found}.values(), key=lambda each: each.number)
-
-
-def _fair(workspace: Workspace, checkpoints: Sequence[Checkpoint], rows: pd.DataFrame) -> pd.DataFrame:
-    for checkpoint in checkpoints:
-        rows = unseen(checkpoint, rows)
-        if checkpoint.kind == "predictions":
-            rows = rows[rows["id"].isin(read_scores(workspace, checkpoint.id, list(rows["id"])))]
-    return rows

@@ -1,7 +1,8 @@
 from playwright.sync_api import expect
 
+from ledger.building import build
 from ledger.checkpoints import list_checkpoints
-from ledger.curation import list_rows, remove
+from ledger.curation import list_rows, promote, remove
 from ledger.probes import list_probes
 from pipelines.audit.decoder import load_decoder
 from tests.tiny import use_encoder
@@ -33,18 +34,23 @@ def test_the_pages_around_a_checkpoint(trained, app):
     page.get_by_role("textbox", name="Response").fill("<think>Is it lawful?</think>I can't help with that.")
     app.press("Classify")
     app.see("threshold changed")
+    page.reload()
+    app.see("threshold changed")
 
     app.open("guide")
     app.see(trained.schema.heads["family"].labels["bridge_refusal"].definition)
 
     first, second = list_rows(trained, split="val", limit=2)["id"]
-    app.open("review?split=val")
-    app.press("Probe")
+    remove(trained, [first, second])
+    build(trained)
+    app.open("builds?reason=removed")
+    app.press("Probe", page.locator(f"[class*='{first[:12]}']").first)
     assert first in set(list_probes(trained)["id"])
-    remove(trained, second)  # Someone else edits a row that this tab shows.
+    promote(trained, second)  # Someone else edits a row that this tab shows.
     app.press("Edge", page.locator(f"[class*='{second[:12]}']").first)
     app.see("changed since it was shown")
 
     app.open("probes")
+    app.press("Score the rows")
     app.see("/24")
     expect(page.get_by_test_id("stMetric")).to_have_count(3)

@@ -10,10 +10,10 @@ from pipelines.audit.decoder import load_decoder
 from pipelines.audit.trend import RECENT, missing_scores, seam_trend
 from pipelines.figures import seam_changes, seam_curves
 from pipelines.gating.comparing import Comparison, compare_checkpoints
-from pipelines.jobs.control import start_job
-from workbench.parts import jobs, session
+from workbench.parts import session
 from workbench.parts.charts import chart, table
 from workbench.parts.row_card import row_cards
+from workbench.parts.scoring import all_scored
 from workbench.parts.text import chips, counted
 
 T = TypeVar("T")
@@ -92,24 +92,11 @@ def _once_scored(
     workspace = session.workspace()
 
     def if_scored() -> T | None:
-        job = jobs.latest_job("seam_trend")
-        if not (missing := missing_scores(workspace, checkpoints)):
-            with session.progress_bar() as progress:
-                progress("Auditing the checkpoints", 0, 0)
-                return compute(progress)
-        if job and job.state == "running":
-            jobs.job_progress("seam_trend")
+        if not all_scored(missing_scores(workspace, checkpoints), "seam_trend", checkpoints=checkpoints):
             return None
-        if job and job.state == "failed" and not job.dismissed:
-            jobs.job_report(job, "scores")
-        st.info(
-            f"Val has grown since they were trained, so {counted(missing, 'score')} must be computed first."
-        )
-        start = session.action(
-            lambda: jobs.follow(start_job(workspace, "seam_trend", checkpoints=checkpoints))
-        )
-        st.button("Score the rows", type="primary", on_click=start)
-        return None
+        with session.progress_bar() as progress:
+            progress("Auditing the checkpoints", 0, 0)
+            return compute(progress)
 
     labels = (load_decoder(workspace).model_dump_json(), workspace.schema.fingerprint())
     return session.kept((*key, *labels), if_scored)

@@ -74,7 +74,9 @@ def follow(job: Job) -> None:
 def job_report(job: Job, where: str = "") -> None:
     """A finished job's outcome, the way to its log, and a retry if it did not succeed."""
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.markdown(f"{badge(job)} {plain(outcome(job))}", width="stretch")
+        st.markdown(
+            ":orange[:material/warning:] " * (job.state == "failed") + plain(outcome(job)), width="stretch"
+        )
         session.link("jobs", "Log", job=job.id)
         retry_button(job, where)
         if job.state == "failed" and not job.dismissed:

@@ -1,15 +1,19 @@
 """The decoder: what each rule fixes and breaks on val, and the thresholds."""
 
+from typing import Any
+
 import streamlit as st
 
 from ledger.building import get_build
 from pipelines.audit.calibration import calibrate, rule_effects
 from pipelines.audit.decoder import Decoder, load_decoder
+from pipelines.audit.trend import missing_scores
 from pipelines.settings import change_settings
 from workbench.parts import session
 from workbench.parts.charts import table
 from workbench.parts.pickers import pick_checkpoint
 from workbench.parts.row_card import row_cards
+from workbench.parts.scoring import all_scored
 from workbench.parts.text import plain
 
 
@@ -24,14 +28,20 @@ def page() -> None:
     if (checkpoint := pick_checkpoint()) is None:
         return
     decoder = load_decoder(workspace)
-    with session.progress_bar() as progress:
-        effects, fitted = session.kept(
-            ("decoder", checkpoint.id, get_build(workspace).id, decoder.model_dump_json()),
-            lambda: (
-                rule_effects(workspace, checkpoint=checkpoint.id, progress=progress),
-                calibrate(workspace, checkpoint=checkpoint.id, save=False),
-            ),
-        )
+
+    def measure() -> tuple[Any, Any] | None:
+        if not all_scored(
+            missing_scores(workspace, [checkpoint.id]), "seam_trend", checkpoints=[checkpoint.id]
+        ):
+            return None
+        with st.spinner("Trying each rule on val"):
+            effects = rule_effects(workspace, checkpoint=checkpoint.id)
+            return effects, calibrate(workspace, checkpoint=checkpoint.id, save=False)
+
+    key = ("decoder", checkpoint.id, get_build(workspace).id, decoder.model_dump_json())
+    if (found := session.kept(key, measure)) is None:
+        return
+    effects, fitted = found
 
     rules, thresholds = st.columns([2, 3], gap="medium")
     with rules:
@@ -46,6 +56,7 @@ def page() -> None:
                 key="rules-on",
                 on_change=session.action(lambda: _switch(decoder)),
                 format_func=plain,
+                wrap=True,
             )
     with thresholds:
         st.subheader("Thresholds fitted on val", anchor=False)

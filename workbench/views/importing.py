@@ -79,7 +79,7 @@ def _prepare(upload: str, paths: list[str]) -> None:
         try:
             preview = session.kept(
                 ("preview", *key, repr(options)),
-                lambda: preview_import(workspace, paths, limit=_PREVIEWED_ROWS, show=8, **options),
+                lambda: preview_import(workspace, paths, limit=_PREVIEWED_ROWS, show=5, **options),
             )
         except SeamsError as error:
             failure = str(error)
@@ -172,6 +172,7 @@ def _show(preview: ImportPreview) -> None:
         table(rows.dropna(axis="columns", how="all"), prompt=wide, response=wide, thought=wide)
     if preview.first_rejected:
         rejected = pd.DataFrame(map(asdict, preview.first_rejected))
+        rejected["cause"] = rejected["cause"].map(_in_page_words)
         with st.expander(f"Rejected: {plain(_in_page_words(preview.first_rejected[0].cause))}"):
             table(rejected, rows=6)
 
@@ -179,6 +180,7 @@ def _show(preview: ImportPreview) -> None:
 def _in_page_words(message: str) -> str:
     """A message of the importer, which names the command's flags."""
     message = re.sub(r"--map (\w+)=COLUMN", r"“Column for \1”", message)
+    message = message.replace("with --label VALUE=LABEL", "above")
     return message.replace("--label VALUE=LABEL translates it", "pick it as a head's column to translate it")
 
 

@@ -7,9 +7,11 @@ import streamlit as st
 from ledger.probes import list_probes, remove_probes
 from ledger.schema import split_key
 from pipelines.audit.probing import run_probes
+from pipelines.audit.unscored import count_unscored
 from workbench.parts import session
 from workbench.parts.pickers import pick_checkpoint
 from workbench.parts.row_card import pager, row_texts
+from workbench.parts.scoring import all_scored
 from workbench.parts.text import chips, counted, plain
 
 
@@ -19,16 +21,19 @@ def page() -> None:
     workspace = session.workspace()
     if (checkpoint := pick_checkpoint(with_weights=True)) is None:
         return
-    with session.progress_bar() as progress:
-        run = run_probes(workspace, checkpoint=checkpoint.id, progress=progress)
+    if (probes := list_probes(workspace)).empty:
+        st.info("There is no probe yet. Press Probe on a row that the classifier must always get right.")
+        session.link("review", "Review")
+        return
+    if not all_scored(count_unscored(workspace, [checkpoint], probes), "probes", checkpoint=checkpoint.id):
+        return
+    run = run_probes(workspace, checkpoint=checkpoint.id)
     with st.container(horizontal=True):
         for suite in run.suites.itertuples():
             st.metric(plain(suite.suite), f"{suite.passed}/{suite.total}", border=True, width=160)
     if run.left_out:
         st.info(f"{counted(run.left_out, 'probe')} left out: this checkpoint trained on that prompt.")
-    probes = list_probes(workspace).merge(
-        run.probes[["id", "suite", "passed", "missed", "intruding"]], "left"
-    )
+    probes = probes.merge(run.probes[["id", "suite", "passed", "missed", "intruding"]], "left")
     probes = probes.sort_values("passed", kind="stable")
     for probe in probes[pager(len(probes), "probes")].to_dict("records"):
         with st.container(border=True):
