@@ -2,16 +2,24 @@
 
 import shutil
 import tempfile
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
 from ledger.errors import SeamsError
+from ledger.progress import Progress, silent
 from ledger.store.connection import storage_errors, turn
 from ledger.store.migrations import copy_ledger
 from ledger.workspace import Workspace
 
 
-def backup(workspace: Workspace, path: str | Path | None = None, *, checkpoints: bool = True) -> Path:
+def backup(
+    workspace: Workspace,
+    path: str | Path | None = None,
+    *,
+    checkpoints: bool = True,
+    progress: Progress = silent,
+) -> Path:
     """Copy the workspace to a new folder, by default under `backups/`, and return that folder.
 
     Others can go on working. The cache, job logs and other backups are left out.
@@ -30,21 +38,27 @@ def backup(workspace: Workspace, path: str | Path | None = None, *, checkpoints:
             with turn(workspace.database, shared=True):
                 copy_ledger(workspace.database, draft)
             # After the ledger: builds and checkpoints never change, so all that it names is there by now.
-            for entry in workspace.root.iterdir():
-                if entry not in left_out and not entry.name.startswith(f"{workspace.database.stem}."):
-                    _copy(entry, draft / entry.name)
+            own = f"{workspace.database.stem}."
+            entries = [
+                x for x in workspace.root.iterdir() if x not in left_out and not x.name.startswith(own)
+            ]
+            files = [file for entry in entries for file in _files(entry)]
+            for done, file in enumerate(files):
+                progress("Copying", done, len(files))
+                if not (copy := draft / file.relative_to(workspace.root)).exists():
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(file, copy)
             if target.exists():
                 target.rmdir()
             draft.rename(target)
     return target
 
 
-def _copy(source: Path, target: Path) -> None:
-    if source.name.startswith(".") or target.exists():  # Half-made work is hidden.
+def _files(path: Path) -> Iterator[Path]:
+    if path.name.startswith("."):  # Half-made work is hidden.
         return
-    if source.is_dir():
-        target.mkdir()
-        for entry in source.iterdir():
-            _copy(entry, target / entry.name)
+    if path.is_dir():
+        for entry in path.iterdir():
+            yield from _files(entry)
     else:
-        shutil.copyfile(source, target)
+        yield path

@@ -7,6 +7,7 @@ from ledger.curation.labels import Labeling
 from ledger.curation.log import editing
 from ledger.curation.state import newest_event, refresh, state_at
 from ledger.errors import SeamsError
+from ledger.progress import Progress, silent
 from ledger.rows import row_id
 from ledger.store.connection import Connection, reading, records, scalar
 from ledger.workspace import Workspace
@@ -45,7 +46,9 @@ class Checkup:
     conflicts: int  # Rows whose labels are at odds. They are work to do, and no damage.
 
 
-def check_workspace(workspace: Workspace, *, repair: bool = False, every_build: bool = False) -> Checkup:
+def check_workspace(
+    workspace: Workspace, *, repair: bool = False, every_build: bool = False, progress: Progress = silent
+) -> Checkup:
     """Verify every row's hash, the order of events, the current state against a full replay, and builds.
 
     The newest builds are made again and compared, or with `every_build` all of them.
@@ -65,9 +68,11 @@ def check_workspace(workspace: Workspace, *, repair: bool = False, every_build: 
                 """SELECT count(*) FROM row_state
                    WHERE len(conflicts) > 0 AND status NOT IN ('removed', 'superseded')""",
             )
-            problems += _damage(db)
+            problems += _damage(db, progress)
             if not problems:  # A replay needs whole events.
+                progress("Replaying the events", 0, 0)
                 problems += _drift(db)
+        progress("Verifying the builds", 0, 0)
         problems += verify_builds(workspace, every=every_build)
     except SeamsError as error:
         problems.append(str(error))
@@ -87,16 +92,18 @@ def _report(what: str, offenders: list[object]) -> Iterator[str]:
         yield f"Found {what}: {len(offenders):,}, such as {examples}."
 
 
-def _damage(db: Connection) -> Iterator[str]:
+def _damage(db: Connection, progress: Progress = silent) -> Iterator[str]:
     for what, query in _INVARIANTS.items():
         yield from _report(what, [offender for (offender,) in db.execute(query).fetchall()])
     labelings = records(db, "FROM labelings")
     altered = [line["id"] for line in labelings if Labeling.from_record(line).record()["id"] != line["id"]]
     yield from _report("stored labels that were altered", altered)
+    done, total = 0, scalar(db, "SELECT count(*) FROM rows")
     texts = db.execute("SELECT id, context, prompt, coalesce(raw_response, response), raw_thought FROM rows")
     altered = []
     while lines := texts.fetchmany(2000):
         altered += [line[0] for line in lines if row_id(*line[1:]) != line[0]]
+        progress("Hashing the rows", done := done + len(lines), total)
     yield from _report("rows whose text does not match their id", altered)
 
 

@@ -14,6 +14,7 @@ from ledger.curation.intake import ROW_TEXTS
 from ledger.curation.state import epochs, newest_event, renames_since
 from ledger.errors import SeamsError
 from ledger.files import Settings
+from ledger.progress import Progress, silent
 from ledger.rows import Origin, Row
 from ledger.schema import Schema
 from ledger.store.connection import Connection, reading, records, storage_errors
@@ -82,7 +83,7 @@ class EventFile:
     events: int
 
 
-def export_events(workspace: Workspace, path: str | Path) -> EventFile:
+def export_events(workspace: Workspace, path: str | Path, *, progress: Progress = silent) -> EventFile:
     """Write every event, with the rows' texts and pools, to a JSONL file that `import_events` reads."""
     path = Path(path).expanduser().resolve()
     if path.is_dir() or (path.is_relative_to(workspace.root) and path.suffix != ".jsonl"):
@@ -94,7 +95,7 @@ def export_events(workspace: Workspace, path: str | Path) -> EventFile:
         try:
             with draft.open("w", encoding="utf-8", newline="\n") as file, reading(workspace.database) as db:
                 events = newest_event(db)
-                for line in _lines(db):
+                for line in _lines(db, progress):
                     tranches += line["type"] == "tranche"
                     file.write(json.dumps(line, ensure_ascii=False) + "\n")
             draft.replace(path)
@@ -124,14 +125,16 @@ def _given(line: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in line.items() if value not in (None, [], {})}
 
 
-def _lines(db: Connection) -> Iterator[dict[str, Any]]:
+def _lines(db: Connection, progress: Progress) -> Iterator[dict[str, Any]]:
     history = {epoch.event: epoch for epoch in epochs(db)}
     schemas = {
         event: each.schema.model_dump(mode="json", exclude_defaults=True) for event, each in history.items()
     }
     yield {"type": "ledger", "format": FILE_FORMAT, "first_schema": schemas[0], "renames": renames_since(db)}
     tranches = {line["id"]: line for line in records(db, "FROM tranches")}
-    for start in range(0, newest_event(db), _PAGE):
+    total = newest_event(db)
+    for start in range(0, total, _PAGE):
+        progress("Writing the events", start, total)
         within = f"BETWEEN {start + 1} AND {start + _PAGE}"
         rows = _rows(db, f"(SELECT row_id FROM event_log WHERE kind = 'import' AND id {within})")
         for event in records(

@@ -21,6 +21,7 @@ from ledger.maintenance.event_files import (
     read_lines,
 )
 from ledger.maintenance.schema_files import stage
+from ledger.progress import Progress, silent
 from ledger.rows import row_id
 from ledger.schema import Schema
 from ledger.store.connection import Connection, json_table, scalar
@@ -63,6 +64,7 @@ def import_events(
     *,
     prefer: Literal["ours", "theirs"] | None = None,
     dry_run: bool = False,
+    progress: Progress = silent,
 ) -> Merged:
     """Append the tranches of an `export_events` file that this ledger lacks, all or nothing.
 
@@ -75,7 +77,9 @@ def import_events(
         merge = _Merge(db, workspace.schema)
         own, before = set(merge.known), len(merge.known)
         number = 0
-        for number, line in read_lines(Path(path)):
+        for number, line in read_lines(Path(path).expanduser()):
+            if number % 1000 == 1:
+                progress("Merging the events", number, 0)
             try:
                 merge.take(line)
             except SeamsError as error:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from workbench.cli.common import Console, command, table
+from workbench.cli.common import Console, command, epilog, table
 
 checkpoint_option = click.option("--checkpoint", metavar="C", help="Default: the newest.")
 _raw_option = click.option("--raw", is_flag=True, help="Use the heads' own output, without blend or decoder.")
@@ -94,7 +94,7 @@ def calibrate(console: Console, checkpoint: str | None, dry_run: bool) -> None:
     console.show(done, f"{table(done.labels.to_dict('records'), list(done.labels.columns))}\n{ending}")
 
 
-@click.group("probes")
+@click.group("probes", epilog=epilog("seams probes run"))
 def probes() -> None:
     """Run, list, add and remove probes: fixed examples that are never trained on."""
 

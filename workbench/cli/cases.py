@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from workbench.cli.auditing import checkpoint_option
-from workbench.cli.common import Console, command, table
+from workbench.cli.common import Console, command, epilog, table
 
 if TYPE_CHECKING:
     from ledger.cases import Case
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _case_argument = click.argument("number", type=int, required=False, metavar="[CASE]")
 
 
-@click.group("case")
+@click.group("case", epilog=epilog("seams case open legal_refusal stock_refusal", "seams case reaudit"))
 def case() -> None:
     """Open, re-audit, export and close cases. CASE is by default the newest open one."""
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from workbench.cli.common import Console, command
+from workbench.cli.common import Console, command, epilog
 
 
-@click.group("export")
+@click.group("export", epilog=epilog("seams export model out/classifier"))
 def export() -> None:
     """Write a build or a checkpoint to a folder that other tools can read."""
 

@@ -1,10 +1,14 @@
 """The entry point, which loads a command's module only when that command is used."""
 
+import atexit
+import gc
 import importlib
 import sys
 from pathlib import Path
 
 import click
+
+from workbench.cli.common import epilog
 
 # Command: the module in this package that defines it. In the order of the user's day.
 COMMANDS = {
@@ -23,6 +27,7 @@ COMMANDS = {
     "conflicts": "curate",
     "history": "curate",
     "tranches": "curate",
+    "tranche": "looking_back",
     "revert": "curate",
     "undo": "curate",
     "redo": "curate",
@@ -48,6 +53,7 @@ COMMANDS = {
     "mine": "mining",
     "guard": "mining",
     "versus": "gating",
+    "trend": "looking_back",
     "gate": "gating",
     "release": "gating",
     "rollback": "gating",
@@ -62,7 +68,9 @@ COMMANDS = {
     "predict": "serving",
     "serve": "serving",
     "jobs": "training",
+    "settings": "settings",
     "labels": "maintain",
+    "define": "settings",
     "events": "maintain",
     "sql": "maintain",
     "check": "maintain",
@@ -82,7 +90,11 @@ class _LazyGroup(click.Group):
         return next(c for c in vars(module).values() if isinstance(c, click.Command) and c.name == cmd_name)
 
 
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_LazyGroup,
+    epilog=epilog("seams init --starter", "seams build", "seams train", "seams audit"),
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.option(
     "-w",
     "--workspace",
@@ -97,6 +109,8 @@ def seams(ctx: click.Context, workspace: Path | None) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Importing pandas makes many objects and no garbage.
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from workbench.cli.common import Console, command, table, to_json
+from workbench.cli.common import Console, command, epilog, table, to_json
 from workbench.cli.curate import counted, reason_option
 
 
@@ -30,7 +30,7 @@ def init(console: Console, starter: bool, schema: str | None) -> None:
     console.show(result, f"The workspace at {workspace.root} has {rows:,} rows. {step}")
 
 
-@click.group("labels", epilog="\b\nExample:\n  seams labels list")
+@click.group("labels", epilog=epilog("seams labels list"))
 def labels() -> None:
     """List, add, rename and merge labels."""
 
@@ -82,7 +82,7 @@ def merge_labels(console: Console, label: str, into: str, reason: str) -> None:
     console.show(made, f"Merged {label} into {into}.")
 
 
-@click.group("events", epilog="\b\nExample:\n  seams events export ledger.jsonl")
+@click.group("events", epilog=epilog("seams events export ledger.jsonl"))
 def events() -> None:
     """Export the events as JSONL, or merge someone else's."""
 
@@ -93,7 +93,7 @@ def export_events(console: Console, file: Path) -> None:
     """Write every event, with the rows' texts, to a file that suits git."""
     from ledger import maintenance
 
-    done = maintenance.export_events(console.workspace, file)
+    done = maintenance.export_events(console.workspace, file, progress=console.progress)
     console.show(
         done, f"Wrote {counted(done.events, 'event')} in {counted(done.tranches, 'tranche')} to {file}."
     )
@@ -107,7 +107,9 @@ def import_events(console: Console, file: Path, prefer: Any, dry_run: bool) -> N
     """Merge the tranches that this ledger lacks. Exits 1 if conflicts keep it from merging."""
     from ledger import maintenance
 
-    done = maintenance.import_events(console.workspace, file, prefer=prefer, dry_run=dry_run)
+    done = maintenance.import_events(
+        console.workspace, file, prefer=prefer, dry_run=dry_run, progress=console.progress
+    )
     what = f"{counted(done.tranches, 'tranche')} and {counted(done.rows, 'new row')}"
     lines = [f"Merged {what}." if done.merged else f"Nothing was changed. The file would add {what}."]
     if done.conflicts:
@@ -147,7 +149,7 @@ def check(console: Console, repair: bool, every_build: bool) -> None:
         workspace = console.workspace
     except Damaged:
         workspace = Workspace(locate(console.path))  # To be reported as a failed check.
-    found = check_workspace(workspace, repair=repair, every_build=every_build)
+    found = check_workspace(workspace, repair=repair, every_build=every_build, progress=console.progress)
     lines = list(found.problems) or [
         f"Sound: {counted(found.rows, 'row')}, {counted(found.events, 'event')}."
     ]
@@ -165,5 +167,5 @@ def backup(console: Console, folder: Path | None, checkpoints: bool) -> None:
     """Make a consistent copy of the workspace. To go back to it, open it with -w."""
     from ledger import maintenance
 
-    path = maintenance.backup(console.workspace, folder, checkpoints=checkpoints)
+    path = maintenance.backup(console.workspace, folder, checkpoints=checkpoints, progress=console.progress)
     console.show({"path": path}, f"Copied the workspace to {path}.")

@@ -32,15 +32,16 @@ def predict(console: Console, path: Path, **options: Any) -> None:
 
     unreadable = 0
     for result in predict_file(console.workspace, path, **options):
+        console.progress("Predicting", result["line"], 0)
         if "error" in result:
             unreadable += 1
             console.note(f"{path}, line {result['line']}: {result['error']}.")
             if console.as_json:
-                console.show(result, "")
+                console.stream(result, "")
             continue
         answers = (result[key] for key in result["raw"])
         words = (",".join(each) if isinstance(each, list) else each for each in answers)
-        console.show(result, "\t".join([str(result["line"]), *(word or "-" for word in words)]))
+        console.stream(result, "\t".join([str(result["line"]), *(word or "-" for word in words)]))
     if unreadable:
         sys.exit(2)
 
