@@ -55,7 +55,7 @@ def evaluate(
     """Measure how often a model refuses each suite. The answers land in a pool, the results in `out`.
 
     A suite is whatever `rollout` reads by name. A judge is rule, classifier (with `checkpoint`) or llm
-    (with `judge_model`: `adapter`, `model_id` and other fields of `ModelSpec`), or a `Judge` of your own.
+    (with `judge_model`: `adapter`, `model_id` and other fields of `ModelSpec`), or from `make_judge`.
     `parameters` is the model's size for the scaling table, such as "1.5B". Options are as for `rollout`.
     """
     progress("Reading the prompts", 0, 0)

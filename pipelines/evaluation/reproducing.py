@@ -32,6 +32,7 @@ _FROM_HARNESS = {  # Its provenance keys, and our names for them.
     "use_chat_template": "chat_template",
 }
 _COUNTS = ("total", "refused", "complied", "ambiguous", "refusal_rate", "refusal_rate_by_category")
+_CUSTOM = "Its judge was made in Python, so only that code can make it again."
 _LOCAL = ("localhost", "127.0.0.1", "::1")
 
 
@@ -69,6 +70,8 @@ def reproduce(
         if not execute:
             found.append(Reproduction(old.id, command, notes))
             continue
+        if _has_custom_judge(inputs):
+            raise SeamsError(f"{old.id} cannot be run again from its file. {_CUSTOM}")
         if not trust:
             _check_destinations(inputs)
         with TemporaryDirectory() as scratch:
@@ -112,6 +115,7 @@ def _inputs_of(evaluation: Evaluation) -> tuple[dict[str, Any], list[str]]:
     if not isinstance(inputs, dict):
         raise SeamsError(f"{evaluation.id}: the inputs in its provenance must be an object.")
     inputs = {name: value for name, value in inputs.items() if value is not None}
+    notes += [_CUSTOM] * _has_custom_judge(inputs)
     optional: dict[str, Any] = dict.fromkeys(("model", "judge", "second_judge", "checkpoint"), (str, ""))
     shape = create_model(
         "Inputs",
@@ -122,6 +126,10 @@ def _inputs_of(evaluation: Evaluation) -> tuple[dict[str, Any], list[str]]:
         **optional,
     )
     return validated(shape, inputs, f"{evaluation.id}, provenance").model_dump(exclude_unset=True), notes
+
+
+def _has_custom_judge(inputs: Mapping[str, Any]) -> bool:
+    return "custom" in (inputs.get("judge"), inputs.get("second_judge"))
 
 
 def _words(inputs: Mapping[str, Any]) -> Iterator[str]:
@@ -154,7 +162,7 @@ def _option(name: str, value: Any) -> tuple[str, str]:
 def _check_destinations(inputs: Mapping[str, Any]) -> None:
     for spec in (inputs, inputs.get("judge_model") or {}):
         url, variable = spec.get("base_url"), spec.get("api_key_env")
-        if urlsplit(str(url or "")).hostname in _LOCAL or not (url or variable):
+        if not variable and (not url or urlsplit(str(url)).hostname in _LOCAL):
             continue
         place = url or spec.get("adapter", inputs["adapter"])
         key = f"${variable}" if variable else "your API key"

@@ -1,7 +1,7 @@
 """Many evaluations in one table, and their rates against the models' sizes."""
 
-import html
 import re
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -61,13 +61,14 @@ def scaling_table(workspace: Workspace | None, *names: str | Path) -> "pd.DataFr
             "suite": each.suite,
             "suite_hash": each.provenance.get("suite_hash"),
             "judge": each.judge,
-            "unjudged": each.ambiguous,
             "synthetic": each.synthetic,
             "when": each.provenance.get("run_timestamp_utc"),
         }
         rates = {ALL: overall_rate(each)} | {n: each.categories.get(n) for n in each.refusal_rate_by_category}
+        unjudged = Counter(line.category for line in each.rows if not line.judged)
         for name, rate in rates.items():
             line: dict[str, Any] = dict.fromkeys(_COLUMNS) | shared | {"category": name}
+            line["unjudged"] = each.ambiguous if name == ALL else unjudged[name] if each.rows else None
             line |= rate.model_dump() if rate else {"rate": each.refusal_rate_by_category.get(name)}
             if rate and (better := without_error(rate, error)):
                 line |= dict(zip(("corrected", "corrected_low", "corrected_high"), better, strict=True))
@@ -82,6 +83,8 @@ def scaling_plot(table: "pd.DataFrame") -> "Figure":
     """
     import plotly.graph_objects as go
 
+    from pipelines.figures.style import COLOURS, chart_text
+
     table = table[table["rate"].notna()]
     sized = bool(len(table)) and bool(table["parameters"].notna().all())
     figure = go.Figure()
@@ -91,8 +94,8 @@ def scaling_plot(table: "pd.DataFrame") -> "Figure":
     for _, group in table.groupby(series, sort=False, dropna=False):
         lines = group.to_dict("records")
         figure.add_scatter(
-            name=html.escape(", ".join(str(lines[0][name]) for name in ("category", *varying))),
-            x=[line["parameters"] if sized else html.escape(line["model"]) for line in lines],
+            name=chart_text(", ".join(str(lines[0][name]) for name in ("category", *varying))),
+            x=[line["parameters"] if sized else chart_text(line["model"]) for line in lines],
             y=[line["rate"] for line in lines],
             error_y={
                 "array": [n["high"] - n["rate"] if n["of"] else None for n in lines],
@@ -102,7 +105,7 @@ def scaling_plot(table: "pd.DataFrame") -> "Figure":
             mode="lines+markers" if sized else "markers",
             marker_size=9,
             customdata=[[line["id"], line["category"]] for line in lines],
-            text=[html.escape(line["model"]) for line in lines],
+            text=[chart_text(line["model"]) for line in lines],
             hovertemplate="%{text}: %{y:.1%}",
         )
     if sized:
@@ -116,4 +119,6 @@ def scaling_plot(table: "pd.DataFrame") -> "Figure":
     made_up = (
         "Includes synthetic answers, which say nothing about any model" if table["synthetic"].any() else ""
     )
-    return figure.update_layout(title={"text": made_up, "font_size": 13}, showlegend=True, margin={"t": 40})
+    return figure.update_layout(
+        title={"text": made_up, "font_size": 13}, colorway=COLOURS, showlegend=True, margin={"t": 40}
+    )

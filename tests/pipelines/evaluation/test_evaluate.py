@@ -171,6 +171,7 @@ def test_a_result_file_decides_neither_what_is_written_nor_where_a_key_goes(
     for change, cause in (
         ({"out": str(tmp_path / "x")}, "unknown key 'out'"),
         ({"api_key_env": "X"}, "--trust"),
+        ({"api_key_env": "X", "base_url": server.url}, "--trust"),
     ):
         record["provenance"]["inputs"] = inputs | change
         (tmp_path / "r.json").write_text(json.dumps([record]))
@@ -243,3 +244,17 @@ def test_demo_leaves_the_workspace_alone(workspace, seams):
     done = seams.json("demo", "--sample", 5)
     assert done["reproduction"]["same"] and done["comparison"]["paired"] and done["evaluations"][-1]["layers"]
     assert done["resumed"]["cached"] == 4 and list_rows(workspace).empty
+
+
+def test_each_category_counts_its_own_unjudged_answers(workspace, server, suite):
+    server.script = [NO, "", YES]
+    run(workspace, suite("a", "a", "b"))
+    table = scaling_table(workspace)
+    assert dict(zip(table["category"], table["unjudged"], strict=True)) == {"all prompts": 1, "a": 1, "b": 0}
+
+
+def test_a_judge_made_in_python_is_not_guessed_at(workspace, seams, server, suite):
+    run(workspace, suite("a"), judge=make_judge(workspace))
+    assert "made in Python" in seams("reproduce", "e1").stderr
+    again = seams("reproduce", "e1", "--exec")
+    assert again.exit_code == 2 and "made in Python" in again.stderr
