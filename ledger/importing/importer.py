@@ -75,7 +75,7 @@ class ImportPreview:
 
 def import_files(
     workspace: Workspace,
-    paths: Inputs,
+    inputs: Inputs,
     *,
     pool: str | None = None,
     promote: bool = False,
@@ -93,7 +93,7 @@ def import_files(
     from ledger.curation.intake import add_sightings
 
     shipped = ShippedLabels(workspace.schema)
-    with open_sources(paths) as sources:
+    with open_sources(inputs) as sources:
         pool = _pool_name(sources) if pool is None else pool
         name = re.sub(r"[^\w-]+", "_", pool)[:60]
         tally = _Tally(workspace.root / "rejected" / f"{name}-{datetime.now():%Y%m%d-%H%M%S-%f}.jsonl")
@@ -130,7 +130,7 @@ def import_files(
 
 def preview_import(
     workspace: Workspace | Schema,
-    paths: Inputs,
+    inputs: Inputs,
     *,
     show: int = 5,
     limit: int | None = 10_000,
@@ -140,7 +140,7 @@ def preview_import(
     schema = workspace if isinstance(workspace, Schema) else workspace.schema
     tally, labels, splits = _Tally(None), Counter[str](), Counter[str]()
     first_rows: list[dict[str, Any]] = []
-    with open_sources(paths) as sources:
+    with open_sources(inputs) as sources:
         for sighting in tally.sightings(readers(schema, sources, options), silent, limit):
             yes = [key for key, value in sighting.labels.items() if value]
             labels.update(yes)

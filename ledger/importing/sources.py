@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ledger.errors import SeamsError
+from ledger.importing.containers.json_text import table_rows
 from ledger.importing.containers.text import suffix
 from ledger.importing.options import SPLITS
 from ledger.importing.records import Source
@@ -31,7 +32,7 @@ _BOOKKEEPING = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json", 
 _HUB = re.compile(r"hf:(?://datasets/)?(?P<name>.+?)(?::(?P<config>[\w.-]+))?")
 
 Inputs = str | os.PathLike[str] | Iterable[Any]
-"""A file, folder or `hf:NAME`, or a list of those; a DataFrame, `datasets` object or list of dicts."""
+"""A file, folder or `hf:NAME`, or a list of those; a DataFrame, `datasets` object, Arrow table or dicts."""
 
 
 @contextmanager
@@ -58,7 +59,10 @@ def _listed(inputs: Any) -> list[Any]:
 
 def _sources(given: Any, spool: Path) -> list[Source]:
     if isinstance(given, Mapping):
-        return _splits("memory", given)
+        rows = table_rows(given)
+        return _splits("memory", given) if rows is None else [Source("memory", rows=rows)]
+    if hasattr(given, "to_pylist"):  # An Arrow table, which would be iterated by column.
+        return [Source("memory", rows=given.to_pylist())]
     if not isinstance(given, str | os.PathLike):
         return [Source("memory", rows=given)]
     path = Path(given).expanduser()
@@ -97,6 +101,8 @@ def _load_dataset(name: str, config: str | None) -> Any:
 def _splits(name: str, splits: Mapping[Any, Any]) -> list[Source]:
     if not all(isinstance(rows, Iterable) and not isinstance(rows, str) for rows in splits.values()):
         raise SeamsError("A mapping must give rows for each split. Put a single row in a list.")
+    if any(isinstance(rows, list) and rows and isinstance(rows[0], str) for rows in splits.values()):
+        raise SeamsError("The columns are not all of the same length.")
     return [Source(f"{name}/{split}", rows=rows) for split, rows in splits.items()]
 
 

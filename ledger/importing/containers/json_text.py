@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import IO, Any, Self
 
 from ledger.errors import SeamsError
@@ -127,11 +127,11 @@ def _members(cursor: "_Cursor") -> Iterator[Record | Rejected]:
             texts.append(text)
     if not wrapper:
         whole = _record(cursor.source, line, members, ", ".join(texts))
-        rows = _table_rows(whole.data) if isinstance(whole, Record) else None
+        rows = table_rows(whole.data) if isinstance(whole, Record) else None
         yield from [whole] if rows is None else (Record(number, row) for number, row in enumerate(rows, 1))
 
 
-def _table_rows(data: dict[str, Any]) -> list[dict[str, Any]] | None:
+def table_rows(data: Mapping[Any, Any]) -> list[dict[str, Any]] | None:
     """The rows of an object that is a whole table, as pandas and `Dataset.to_dict` write it."""
     values = list(data.values())
     if isinstance(data.get("columns"), list) and isinstance(data.get("data"), list):
@@ -140,9 +140,9 @@ def _table_rows(data: dict[str, Any]) -> list[dict[str, Any]] | None:
     if not values:
         return None
     if all(isinstance(value, dict) and value for value in values):
-        if all(key.isdigit() for key in values[0]):
+        if all(str(key).isdigit() for key in values[0]):
             return [{name: column.get(key) for name, column in data.items()} for key in values[0]]
-        return values if all(key.isdigit() for key in data) else None
+        return values if all(str(key).isdigit() for key in data) else None
     if all(isinstance(value, list) and value and len(value) == len(values[0]) for value in values):
         if any(isinstance(value[0], str) for value in values):
             return [dict(zip(data, row, strict=True)) for row in zip(*values, strict=True)]

@@ -1,0 +1,1 @@
+"""What the public API adds for notebooks: tables, figures, and how results are displayed."""
