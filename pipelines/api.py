@@ -24,6 +24,7 @@ from ledger.curation import (
     send_to_edge,
     supersede,
 )
+from ledger.curation.filters import save_filter
 from ledger.errors import SeamsError
 from ledger.importing import import_files, preview_import
 from ledger.maintenance import add_label, list_labels, merge_labels, rename_label, run_sql
@@ -62,6 +63,7 @@ from pipelines.mining.suggesting import accept_rows
 from pipelines.notebook import display as _display
 from pipelines.notebook.plots import plot_ablation, plot_lens, plot_rates, plot_seams, plot_training
 from pipelines.notebook.tables import (
+    bulk_edit,
     judge,
     list_cases,
     list_checkpoints,
@@ -71,6 +73,8 @@ from pipelines.notebook.tables import (
     predict,
     settings,
 )
+from pipelines.remote.packing import pack_scoring, pack_training
+from pipelines.remote.unpacking import unpack
 from pipelines.review.queues import list_queue
 from pipelines.rollouts.rollout import rollout
 from pipelines.serving.exporting import export_model
@@ -90,6 +94,7 @@ __all__ = [
     "attractors",
     "audit",
     "build",
+    "bulk_edit",
     "calibrate",
     "cancel_job",
     "close_case",
@@ -130,6 +135,8 @@ __all__ = [
     "mine_anchors",
     "open_case",
     "open_workspace",
+    "pack_scoring",
+    "pack_training",
     "plot_ablation",
     "plot_lens",
     "plot_rates",
@@ -153,6 +160,7 @@ __all__ = [
     "run_gates",
     "run_probes",
     "run_sql",
+    "save_filter",
     "score_pool",
     "seam_trend",
     "send_to_edge",
@@ -163,6 +171,7 @@ __all__ = [
     "status",
     "supersede",
     "train",
+    "unpack",
     "update_case",
     "validate_judge",
     "what_if",

@@ -82,6 +82,8 @@ def _api():
 
 def _result(owner, kind):
     """What a call returns: the attributes of a result, or else the name of the type."""
+    if kind is None:
+        return {}
     if isinstance(kind, str):
         return {owner: {"type": kind.rpartition(".")[2]}}
     if typing.get_origin(kind) in (list, dict):

@@ -1,6 +1,6 @@
 """Calls that take and give DataFrames, `datasets` objects and plain values."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
-from ledger import cases
+from ledger import cases, curation
 from ledger.building import export_dataset
+from ledger.curation.edits import Action
 from ledger.errors import SeamsError
 from ledger.importing import ReadOptions
 from ledger.importing.sources import Inputs
@@ -117,6 +118,28 @@ def list_jobs(workspace: Workspace) -> pd.DataFrame:
     columns = ["id", "kind", "arguments", "state", "stage", "done", "total", "seconds", "result", "error"]
     lines = [[*(getattr(job, name) for name in columns), job.log()] for job in control.list_jobs(workspace)]
     return pd.DataFrame(lines, columns=[*columns, "log"])
+
+
+def bulk_edit(
+    workspace: Workspace,
+    ids: str | Iterable[str],
+    action: Action | None = None,
+    *,
+    set: Mapping[str, str | Sequence[str]] | None = None,
+    add: Sequence[str] = (),
+    drop: Sequence[str] = (),
+    clear: Sequence[str] = (),
+    reason: str = "",
+    dry_run: bool = False,
+) -> curation.BulkEdit:
+    """Promote, remove or send to edge, and relabel as `relabel` does, in one tranche; say what that changes.
+
+    With `dry_run` nothing is saved.
+    """
+    numbers = curation.row_numbers(workspace, ids=ids)
+    return curation.bulk_edit(
+        workspace, numbers, action, set=set, add=add, drop=drop, clear=clear, reason=reason, dry_run=dry_run
+    )
 
 
 def settings(workspace: Workspace, section: str, changes: Mapping[str, Any] | None = None) -> dict[str, Any]:

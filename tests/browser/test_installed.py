@@ -21,7 +21,7 @@ from ledger.curation import count_rows
 from ledger.files import write_yaml
 from ledger.workspace import Workspace
 from pipelines.jobs.control import cancel_job, list_jobs
-from tests.browser.conftest import PATIENCE, ROOT, App
+from tests.browser.conftest import PATIENCE, ROOT, Server, browsing
 from tests.tiny import starter_rows
 
 PACKAGES = ("ledger", "pipelines", "workbench")
@@ -81,26 +81,21 @@ def opened(venv, encoder, browser, *flags):
     log = venv.parent / "server.log"
     with log.open("w") as output:
         server = subprocess.Popen(command, cwd=venv.parent, env=ENVIRONMENT, stdout=output, stderr=output)
-    context = browser.new_context()
-    context.set_default_timeout(PATIENCE)
     try:
-        app = App(context.new_page(), f"http://127.0.0.1:{port}")
-        app.wait_for_server(server)
-        running = psutil.Process(server.pid)
-        assert [x for x in running.cmdline() if x.endswith("streamlit_app.py") and x.startswith(str(venv))]
-        assert {each.laddr.ip for each in running.net_connections() if each.status == "LISTEN"} == {
-            "127.0.0.1"
-        }
-        yield app
-        finish_first_run(app, workspace)
+        with browsing(browser, Server(server, f"http://127.0.0.1:{port}", workspace.root, log)) as app:
+            running = psutil.Process(server.pid)
+            (script,) = (word for word in running.cmdline() if word.endswith("streamlit_app.py"))
+            assert Path(script).is_relative_to(venv)
+            listening = {each.laddr.ip for each in running.net_connections() if each.status == "LISTEN"}
+            assert listening == {"127.0.0.1"}
+            yield app
+            finish_first_run(app, workspace)
     finally:
-        context.close()
         server.kill()
         server.wait()
         for job in list_jobs(workspace):
             cancel_job(workspace, job.id)
     assert "Traceback" not in log.read_text(), log.read_text()
-    assert not app.foreign_requests
 
 
 def finish_first_run(app, workspace):

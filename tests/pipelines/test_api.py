@@ -106,6 +106,14 @@ def test_trends_and_comparisons_are_plotted_too(trained):
         assert api.plot_seams(result, head="stance").data
 
 
+def test_a_bulk_edit_takes_a_column_of_ids_and_can_be_previewed(workspace):
+    api.import_files(workspace, COLUMNS)
+    ids = api.list_rows(workspace)["id"]
+    for dry_run, status in ((True, "candidate"), (False, "promoted")):
+        done = api.bulk_edit(workspace, ids, "promote", set={"stance": "refusal"}, dry_run=dry_run)
+        assert done.changed == 2 and set(api.list_rows(workspace)["status"]) == {status}
+
+
 def test_settings_are_plain_values_and_a_bad_change_saves_nothing(workspace):
     assert api.settings(workspace, "build", {"val_share": 0.2})["val_share"] == 0.2
     with pytest.raises(api.SeamsError, match="val_share"):

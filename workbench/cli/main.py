@@ -70,7 +70,6 @@ COMMANDS = {
     "jobs": "training",
     "settings": "settings",
     "labels": "maintain",
-    "define": "settings",
     "events": "maintain",
     "sql": "maintain",
     "check": "maintain",

@@ -9,6 +9,7 @@ import click
 
 from workbench.cli.common import Console, command, epilog, table, to_json
 from workbench.cli.curate import counted, reason_option
+from workbench.cli.settings import define
 
 
 @command("init", example="seams init --starter")
@@ -32,7 +33,10 @@ def init(console: Console, starter: bool, schema: str | None) -> None:
 
 @click.group("labels", epilog=epilog("seams labels list"))
 def labels() -> None:
-    """List, add, rename and merge labels."""
+    """List, add, define, rename and merge labels."""
+
+
+labels.add_command(define)
 
 
 @command("list", example="seams labels list", group=labels)

@@ -31,7 +31,7 @@ def settings(console: Console, section: str | None, changes: tuple[str, ...]) ->
     console.show(shown, yaml.safe_dump(shown, sort_keys=False, allow_unicode=True).rstrip())
 
 
-@command("define", example="seams define legal_refusal --concept illegal --concept statute")
+@command("define", example="seams labels define legal_refusal --concept illegal --concept statute")
 @click.argument("label")
 @click.option("--definition", help="One line that says when it applies.")
 @click.option(
