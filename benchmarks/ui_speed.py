@@ -44,17 +44,30 @@ from workbench.parts.frame import PAGES
 
 TARGETS_MS = {"first page": 3000, "page": 700, "filter": 700, "key": 200}
 _TRAINED_ON = 1000
+_PATIENCE_MS = 600_000
 
 _WATCH = """
 for (const name of ["pointerup", "keydown"]) addEventListener(name, (e) => window.began = e.timeStamp, true);
 const app = () => document.querySelector('[data-testid="stApp"]');
-new MutationObserver(() => window.ran ||= app()?.dataset.testScriptState === "running")
-    .observe(document, {subtree: true, attributeFilter: ["data-test-script-state"]});
+// A quick run can end before the page has shown it as running, so its messages are the sign of it.
+const Socket = WebSocket;
+window.WebSocket = class extends Socket {
+    constructor(...given) {
+        super(...given);
+        this.addEventListener("message", () => window.heard = performance.now());
+    }
+};
 window.reviewer = () => document.querySelector(".st-key-reviewer [data-testid=stBidiComponentIsolated]")
     ?.shadowRoot?.querySelector(".reviewer");
-window.drawn = () => window.ran && app().dataset.testScriptState === "notRunning"
+window.drawn = () => window.heard > (window.began ?? 0) && app()?.dataset.testScriptState === "notRunning"
     && document.querySelector("h1") && !document.querySelector('[data-testid="stSkeleton"]')
     && (!document.querySelector(".st-key-reviewer") || reviewer()?.dataset.row);
+// When it was drawn, once it has stayed so, with a silent server, for long enough to be sure.
+window.settled = () => {
+    if (!drawn()) return window.since = null;
+    if (!(window.since >= window.heard)) window.since = performance.now();
+    return performance.now() - window.since > 400 && window.since - (window.began ?? 0);
+};
 window.painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))
     .then(() => performance.now() - (window.began ?? 0));
 """
@@ -105,18 +118,21 @@ def retraining(workspace: Workspace, encoder: str) -> Iterator[None]:
         cancel_job(workspace, job.id)
 
 
-def timed(page: Page, act: Callable[[], object], until: str = "drawn()") -> float:
-    page.evaluate("window.ran = false")
+def timed(page: Page, act: Callable[[], object], until: str = "settled()") -> float:
+    """Milliseconds from the last click or key of `act`, or else from loading, until `until` gives a time."""
     act()
-    return float(page.wait_for_function(f"({until}) && painted()").json_value())
+    spent = float(page.wait_for_function(until).json_value())
+    print(f"{spent:8,.0f} ms  {page.url}", file=sys.stderr)
+    return spent
 
 
-def time_pages(page: Page, repeats: int, timings: Timings) -> None:
+def time_pages(page: Page, url: str, repeats: int, timings: Timings) -> None:
+    timed(page, partial(page.goto, url))
     home, *others = (title for title, _ in PAGES.values())
     for _ in range(repeats):
         for title in (*others, home):
             link = page.get_by_test_id("stSidebarNavLink").filter(has=page.get_by_text(title, exact=True))
-            until = f"document.title.startsWith({json.dumps(title)}) && drawn()"
+            until = f"document.title.startsWith({json.dumps(title)}) && settled()"
             timings["page", title].append(timed(page, link.click, until))
             if failed := page.get_by_test_id("stAlertContentError").all_inner_texts():
                 sys.exit(f"{title} shows an error: {failed[0]}")
@@ -142,20 +158,25 @@ def time_filters(page: Page, url: str, repeats: int, timings: Timings) -> None:
             timings["filter", f"queue: {title}"].append(timed(page, option.click))
 
 
-def time_keys(page: Page, url: str, keys: int, timings: Timings) -> None:
+def time_keys(page: Page, url: str, repeats: int, timings: Timings) -> None:
     """Five decisions a second, which is faster than anyone reads."""
     timed(page, partial(page.goto, f"{url}/review"))
     accept = partial(page.keyboard.press, "a")
-    for at in range(1, keys + 1):
-        until = f"reviewer().dataset.at == {at} && reviewer().dataset.row"
+    for at in range(1, 5 * repeats + 1):
+        until = f"reviewer().dataset.at == {at} && reviewer().dataset.row && painted()"
         timings["key", "next row"].append(spent := timed(page, accept, until))
         page.wait_for_timeout(max(0, 200 - spent))
     page.wait_for_function("reviewer().dataset.unsaved == 0")
-    for _ in range(max(1, keys // 5)):
-        timings["", "key until saved"].append(timed(page, accept, "reviewer().dataset.unsaved == 0"))
+    for _ in range(repeats):
+        timings["", "key until saved"].append(
+            timed(page, accept, "reviewer().dataset.unsaved == 0 && painted()")
+        )
 
 
-def measure(workspace: Workspace, repeats: int, starts: int) -> tuple[Timings, bool]:
+PARTS = {"pages": time_pages, "filters": time_filters, "keys": time_keys}
+
+
+def measure(workspace: Workspace, parts: list[str], repeats: int, starts: int) -> tuple[Timings, bool]:
     """The timings, and whether the server came to load torch."""
     timings: Timings = defaultdict(list)
     names = (os.environ.get("SEAMS_BROWSER", ""), "chromium", "chromium-browser", "google-chrome")
@@ -168,13 +189,13 @@ def measure(workspace: Workspace, repeats: int, starts: int) -> tuple[Timings, b
             with serving(STREAMLIT_RUN, workspace.root, log) as server, browsing(browser, server) as app:
                 app.page.unroute_all()  # Routing would send every request through Python.
                 app.page.add_init_script(_WATCH)
+                app.page.set_default_timeout(_PATIENCE_MS)
                 timings["first page", "a new server and tab"].append(
                     timed(app.page, partial(app.page.goto, server.url))
                 )
                 if start == starts - 1:
-                    time_pages(app.page, repeats, timings)
-                    time_filters(app.page, server.url, repeats, timings)
-                    time_keys(app.page, server.url, 5 * repeats, timings)
+                    for part in parts:
+                        PARTS[part](app.page, server.url, repeats, timings)
                     mapped = psutil.Process(server.process.pid).memory_maps()
     return timings, any("libtorch" in each.path for each in mapped)
 
@@ -184,14 +205,15 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=21_000)
     parser.add_argument("--repeats", type=int, default=20, help="Of each page and filter.")
     parser.add_argument("--starts", type=int, default=5, help="Of the server, for the first page.")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--retrain", nargs="?", const="answerdotai/ModernBERT-base", metavar="ENCODER")
     options = parser.parse_args()
     workspace = prepared(options.rows)
     if options.retrain:
         with retraining(workspace, options.retrain):
-            timings, torch_loaded = measure(workspace, options.repeats, options.starts)
+            timings, torch_loaded = measure(workspace, options.only, options.repeats, options.starts)
     else:
-        timings, torch_loaded = measure(workspace, options.repeats, options.starts)
+        timings, torch_loaded = measure(workspace, options.only, options.repeats, options.starts)
     allowance = 3 if options.retrain or options.rows > 21_000 else 1
     lines: list[dict[str, Any]] = []
     for (kind, name), spent in timings.items():
