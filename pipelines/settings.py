@@ -51,7 +51,7 @@ def change_settings(
 def _put(data: dict[str, Any], key: str, value: Any, depth: int) -> None:
     *tables, last = key.split(".", depth)  # The rest is a label, which may hold dots itself.
     for name in tables:
-        data = data.setdefault(name, {})
+        data = data.get(name, {}) if value is None else data.setdefault(name, {})
     if tables and value is None:
         data.pop(last, None)
     else:

@@ -6,7 +6,10 @@ import psutil
 from playwright.sync_api import expect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
+from ledger.building.writing import one_builder
+from pipelines.jobs.control import cancel_job, start_job
 from tests.browser.conftest import browsing, serving
+from tests.tiny import add_rows, starter_rows
 
 SEAMS_UI = ["-m", "workbench.cli.main", "ui", "--no-browser", "--port={port}"]
 
@@ -54,6 +57,7 @@ def test_seams_ui_is_on_loopback_sends_no_telemetry_and_loads_no_model(browser, 
             "Builds",
             "Training",
             "Decoder",
+            "Probes",
             "History",
             "Import",
             "Rollouts",
@@ -77,3 +81,19 @@ def test_seams_ui_is_on_loopback_sends_no_telemetry_and_loads_no_model(browser, 
         if message.HasField("new_session")
     ]
     assert {session.config.gather_usage_stats for session in sessions} == {False}
+
+
+def test_a_job_outlives_the_server_that_started_it(browser, workspace, tmp_path, app):
+    add_rows(workspace, starter_rows()[:20])
+    with one_builder(workspace):  # Holds the job up.
+        cancel_job(workspace, start_job(workspace, "build").id)
+        with (
+            serving(SEAMS_UI, workspace.root, tmp_path / "log") as server,
+            browsing(browser, server) as first,
+        ):
+            first.open("jobs")
+            first.press("Retry")
+            first.see("j2: build")
+        app.open("jobs")
+        app.see("Cancel the job")
+    app.see("Built ")

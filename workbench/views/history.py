@@ -103,7 +103,7 @@ def _detail(tranche: TrancheInfo, newest: int) -> None:
     if previewing:
         with st.container(border=True), session.plain_errors():
             _preview(tranche, newest)
-    changes = session.kept(("changes", tranche.id), lambda: tranche_changes(workspace, tranche.id, limit=5))
+    changes = session.kept(("changes", tranche), lambda: tranche_changes(workspace, tranche.id, limit=5))
     summary = [f"{each.events:,} × {each.change}" for each in changes.itertuples()]
     if others := tranche.events - changes["events"].sum():
         summary.append(counted(others, "other event"))
@@ -146,7 +146,8 @@ def _preview(tranche: TrancheInfo, newest: int) -> None:
 
 def _revert(previewed: Reverted) -> str:
     workspace, tranche = session.workspace(), previewed.reverted
-    if revert(workspace, tranche, dry_run=True) != previewed:
+    would = revert(workspace, tranche, dry_run=True)
+    if (would.events, set(would.conflicts)) != (previewed.events, set(previewed.conflicts)):
         raise SeamsError(
             "The rows were edited since the preview, so nothing was reverted. Read the new preview."
         )
