@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -46,7 +47,7 @@ def status(console: Console) -> None:
         *(f"Job {job.id} ({job.kind}): {job.state}." for job in (*found.running, *found.failed)),
         f"Next: `{step.command}`. {step.why}",
     ]
-    listed = {
+    listed: dict[str, list[Any]] = {
         "checkpoints": now.checkpoints,
         "cases": found.cases,
         "running": found.running,

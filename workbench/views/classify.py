@@ -19,7 +19,7 @@ def page() -> None:
     inputs, outputs = st.columns(2, gap="medium")
     in_use = current_model(workspace)
     with inputs:
-        checkpoint = pick_checkpoint(with_weights=True, default=in_use and in_use.id)
+        checkpoint = pick_checkpoint(with_weights=True, default=in_use.id if in_use else None)
     if checkpoint is None:
         return
     fields = ["prompt", "response"] if workspace.schema.reads_response else ["prompt"]
