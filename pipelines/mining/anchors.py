@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 
 from ledger.building import get_build
 from ledger.building.folder import read_split
+from ledger.candidates import candidate_numbers, scored_numbers
 from ledger.checkpoints import Checkpoint, get_checkpoint
 from ledger.curation import list_rows
 from ledger.errors import SeamsError
@@ -18,9 +20,10 @@ from ledger.held_out import held_out
 from ledger.progress import Progress, silent
 from ledger.workspace import Workspace
 from pipelines.audit.audit import audit
-from pipelines.audit.scoring import score_rows
+from pipelines.audit.scoring import Scored, score_rows
 from pipelines.audit.seams import NONE, Seam, find_seam
-from pipelines.mining.readings import already_scored, candidates, decoded, log_odds, unsealed
+from pipelines.mining.readings import already_scored, decoded, listed, log_odds, unsealed
+from pipelines.mining.sifting import Search, is_large, sifted, worded_like
 from pipelines.mining.space import placed, score_from_vectors, shortlisted
 from pipelines.mining.suggesting import model_labels, suggested
 from pipelines.model.decoding import HeadReading
@@ -41,7 +44,9 @@ class Anchors:
     seam: Seam
     checkpoint: str
     candidates: int
-    held_out: int  # Candidates passed over because they share a prompt group with val, test or a probe.
+    # Candidates passed over because they share a prompt group with val, test or a probe. In a large pool
+    # few are checked, and they are not counted.
+    held_out: int
     summary: str
     # Best first: id, why, mean `likeness` to the misses, source-minus-target `margin`, the `suggested`
     # labels and the `model`'s own, both by head, prompt, response and version.
@@ -59,12 +64,15 @@ def mine_anchors(
     misses: Sequence[str] | None = None,
     count: int = 30,
     shortlist: int = 1000,
+    reads: int | None = None,
     progress: Progress = silent,
 ) -> Anchors:
     """Varied candidates near a seam's misses or its boundary, that may be trained on.
 
-    `misses` are by default those of the checkpoint's audit. The model reads at most `shortlist` rows,
-    chosen by their wording. Labels that a candidate came with are suggested, but play no part in its rank.
+    `misses` are by default those of the checkpoint's audit. At most `shortlist` rows are ranked, chosen by
+    their wording. In a large pool a quarter of them are instead the nearest to the boundary, which the model
+    finds by reading `reads` rows. Labels that a candidate came with are suggested, but play no part in
+    its rank.
     """
     if count < 1 or shortlist < 1:
         raise SeamsError("The count and the shortlist must be at least 1.")
@@ -72,30 +80,40 @@ def mine_anchors(
     seam = find_seam(schema, source, target, head=head)
     stream = schema.head(seam.head).stream
     missed = _misses(workspace, seam, model, misses, progress)
-    every = candidates(workspace, pools)
-    sides = held_out(workspace, list(every["id"]))
-    rows = every.assign(group_id=sides["group_id"])[sides["trainable"]]
-    about = (seam, model.id, len(every), len(every) - len(rows))
-    if stream == "thought" and seam.source != NONE and not schema.head(seam.head).labels[seam.source].rule:
-        rows = rows[rows["thought"].astype(bool)]
+    numbers = candidate_numbers(workspace, pools)
+    total = len(numbers)
+    if is_large(numbers) and total > shortlist:
+        if model.kind == "predictions":
+            numbers = np.intersect1d(numbers, scored_numbers(workspace, model.id))
+        search, share = seam_search(workspace, seam), shortlist // _BOUNDARY_EVERY
+        close = sifted(workspace, model, numbers, search, share, reads, progress)
+        alike = worded_like(
+            workspace, model, numbers, missed, stream, shortlist - share, search.allowed, progress
+        )
+        numbers = np.union1d(close, alike)
+    every = listed(workspace, numbers)
+    rows = _trainable(workspace, every)
+    about = (seam, model.id, total, len(every) - len(rows))
+    rows = _readable(workspace, seam, rows)
     if model.kind == "predictions":
         rows = already_scored(workspace, model, rows)
     rows = shortlisted(rows.reset_index(drop=True), missed, stream, shortlist)
     passed_over = f" {about[3]:,} share a prompt with val, test or a probe." if about[3] else ""
     if rows.empty:
-        summary = f"None of {len(every):,} candidates can be an anchor.{passed_over} Import or roll out more."
+        summary = f"None of {total:,} candidates can be an anchor.{passed_over} Import or roll out more."
         return Anchors(*about, summary, pd.DataFrame(columns=COLUMNS))
 
     train = read_split(get_build(workspace).folder, "train")
     at_rows, at_misses, at_train = placed(workspace, model, [rows, missed, train], stream, progress)
     score_from_vectors(workspace, model, rows, progress)
     readings = decoded(workspace, score_rows(workspace, model, rows, progress=progress))
-    own, rival = _ends(readings[seam.head], seam)
+    ends = _ends(readings[seam.head], seam)
+    own, rival = ends.T
     margin, likeness = own - rival, at_rows @ at_misses.mean(0)
     belongs = _belongs(seam, train, at_train, at_misses, at_rows)
     near = 2 * _standard(belongs) + _standard(likeness) / 2 + _standard(own)
     near -= np.clip(np.minimum(own, margin) - _SURE, 0, 2)
-    boundary = _standard(np.minimum(np.maximum(own, rival), 0) - np.abs(margin)) + _standard(belongs)
+    boundary = _standard(_nearness(ends)) + _standard(belongs)
     cut_off = np.array([bool(flags) for flags in rows["flags"]])
     merits = {"like the misses": near, "on the boundary": boundary}
     chosen = _varied({why: _standard(x) - cut_off for why, x in merits.items()}, at_rows, rows, count)
@@ -108,8 +126,21 @@ def mine_anchors(
         labels = suggested(schema, records[at], said[at], likely)
         found = {"why": why, "likeness": float(likeness[at]), "margin": float(margin[at])}
         lines.append(records[at] | found | {"suggested": labels, "model": said[at]})
-    summary = f"{len(lines)} of {len(every):,} candidates are queued for {seam}.{passed_over}"
+    summary = f"{len(lines)} of {total:,} candidates are queued for {seam}.{passed_over}"
     return Anchors(*about, summary, pd.DataFrame(lines, columns=COLUMNS))
+
+
+def seam_search(workspace: Workspace, seam: Seam) -> Search:
+    """The search for rows on a seam's boundary that may be trained on."""
+
+    def margins(scored: Scored) -> np.ndarray:
+        return _ends(decoded(workspace, scored)[seam.head], seam)
+
+    def allowed(rows: pd.DataFrame) -> pd.DataFrame:
+        return _trainable(workspace, fits(rows))
+
+    fits = partial(_readable, workspace, seam)
+    return Search(seam, workspace.schema.head(seam.head).stream, margins, _nearness, allowed, fits)
 
 
 def nearest_prompts(
@@ -160,11 +191,31 @@ def _misses(
     return rows
 
 
-def _ends(reading: HeadReading, seam: Seam) -> tuple[np.ndarray, np.ndarray]:
-    """The log odds of the source and of the target. `(none)` stands at even odds."""
+def _trainable(workspace: Workspace, rows: pd.DataFrame) -> pd.DataFrame:
+    sides = held_out(workspace, list(rows["id"]))
+    return rows.assign(group_id=sides["group_id"].to_numpy())[sides["trainable"].to_numpy()]
+
+
+def _readable(workspace: Workspace, seam: Seam, rows: pd.DataFrame) -> pd.DataFrame:
+    """Only a row with a thought can support a label that is read from the thought."""
+    head = workspace.schema.head(seam.head)
+    if head.stream == "thought" and seam.source != NONE and not head.labels[seam.source].rule:
+        return rows[rows["thought"].astype(bool)]
+    return rows
+
+
+def _ends(reading: HeadReading, seam: Seam) -> np.ndarray:
+    """Rows by two: the log odds of the source and of the target. `(none)` stands at even odds."""
     odds, labels = log_odds(reading), reading.head.labels
-    own, rival = (np.zeros(len(odds)) if end == NONE else odds[:, labels.index(end)] for end in seam[1:])
-    return own, rival
+    return np.stack(
+        [np.zeros(len(odds)) if end == NONE else odds[:, labels.index(end)] for end in seam[1:]], 1
+    )
+
+
+def _nearness(ends: np.ndarray) -> np.ndarray:
+    """0 for a row that has the two labels level and likely, and less the further it is from that."""
+    own, rival = ends[..., 0], ends[..., 1]
+    return np.minimum(np.maximum(own, rival), 0) - np.abs(own - rival)
 
 
 def _belongs(

@@ -1,6 +1,6 @@
 """What a checkpoint says about the rows of a pool. Rows of a test group are never shown to it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -101,11 +101,6 @@ def pool_scores(workspace: Workspace, pool: str, *, checkpoint: str | None = Non
 
 def checkpoint_if_any(workspace: Workspace, checkpoint: str | None) -> Checkpoint | None:
     return get_checkpoint(workspace, checkpoint) if checkpoint or list_checkpoints(workspace) else None
-
-
-def candidates(workspace: Workspace, pools: Sequence[str] | None) -> pd.DataFrame:
-    """The undecided rows of these pools, or of all, that have something to read."""
-    return listed(workspace, candidate_numbers(workspace, pools))
 
 
 def listed(workspace: Workspace, numbers: np.ndarray) -> pd.DataFrame:

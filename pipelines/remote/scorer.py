@@ -27,12 +27,13 @@ class Scorer:
         return read_classifier(self.checkpoint)
 
     def __call__(self, shard: Path, out: Path) -> None:
-        from pipelines.model.modeling import row_logits
+        from pipelines.model.modeling import row_scores
 
         rows, classifier = read_shard(shard, ROW_COLUMNS)[0], self._classifier
         parts = [
-            row_logits(classifier.model, classifier.tokenizer, rows.slice(start, LARGEST).to_pylist())
+            row_scores(classifier.model, classifier.tokenizer, rows.slice(start, LARGEST).to_pylist())
             for start in range(0, len(rows), LARGEST)
         ]
-        logits = np.concatenate(parts) if parts else np.zeros((0, 0))
-        write_logits(out, read_record(self.checkpoint).id, rows["id"].to_pylist(), logits, classifier.path())
+        logits = np.concatenate([part for part, _ in parts]) if parts else np.zeros((0, 0))
+        path = "+".join(sorted({path for _, path in parts}))
+        write_logits(out, read_record(self.checkpoint).id, rows["id"].to_pylist(), logits, path)

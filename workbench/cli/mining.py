@@ -32,6 +32,7 @@ no_guard_option = click.option("--no-guard", is_flag=True, help="Do not check a 
 @click.option("--head", metavar="H", help="For a seam, --unsure or --like.")
 @checkpoint_option
 @click.option("--count", "--top", type=click.IntRange(1), default=30, show_default=True)
+@click.option("--reads", type=click.IntRange(0), help="Rows of a large pool for the model. Default: 4%.")
 @click.option("--accept", is_flag=True, help="Promote the rows unread, with the suggested labels.")
 def mine(
     console: Console,
@@ -43,6 +44,7 @@ def mine(
     regex: str | None,
     like: str | None,
     head: str | None,
+    reads: int | None,
     accept: bool,
     **options: Any,
 ) -> None:
@@ -58,9 +60,9 @@ def mine(
         raise SeamsError("Give one of: SOURCE TARGET, --case, --unsure, --disputed, --text, --regex, --like.")
     about, reason = dict[str, Any](), "Mined"
     if unsure:
-        queue = finding.find_unsure(workspace, head=head, progress=progress, **options)
+        queue = finding.find_unsure(workspace, head=head, reads=reads, progress=progress, **options)
     elif disputed:
-        queue = finding.find_disputed(workspace, progress=progress, **options)
+        queue = finding.find_disputed(workspace, reads=reads, progress=progress, **options)
     elif like is not None:
         queue = finding.find_similar(workspace, like, head=head, progress=progress, **options)
     elif any(searches):
@@ -69,7 +71,9 @@ def mine(
         if not seam:
             found = get_case(workspace, case)
             seam, head, options["misses"] = (found.source, found.target), found.head, found.misses
-        anchors = mine_anchors(workspace, seam[0], seam[1], head=head, progress=progress, **options)
+        anchors = mine_anchors(
+            workspace, seam[0], seam[1], head=head, reads=reads, progress=progress, **options
+        )
         queue, reason = anchors.queue, f"Anchors for {anchors.seam}"
         about = {name: value for name, value in vars(anchors).items() if name != "queue"}
     lines = [about.get("summary", f"Found {len(queue):,}."), *[_queue_text(queue)] * bool(len(queue))]
