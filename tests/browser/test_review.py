@@ -140,3 +140,14 @@ def test_the_table_previews_bulk_edits_corrects_text_and_saves_a_filter(app, wor
     app.open(f"review?tranche={list_tranches(workspace)['id'][1]}")
     on_row(page, ids[1])
     app.see("1 of 1")
+    # Another queue starts without the filters, and they do not come back.
+    for name, seen in (
+        ("A pool's candidates", "1 of 49"),
+        ("Conflicts", "contradict"),
+        ("All rows", "of 61"),
+    ):
+        page.get_by_role("combobox", name="Queue").click()
+        page.get_by_role("option", name=name).click()
+        app.see(seen)
+    assert "pool=" not in page.url
+    assert "tranche=" not in page.url

@@ -47,7 +47,13 @@ def page() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         kind = _select("Queue", "queue", list(QUEUES), QUEUES.get, also=_OF_QUEUE + _OF_FILTER, width=200)
         chosen = _choose_within(kind, now, pools)
-        _text("Search", "text", "Search the texts", label_visibility="collapsed")
+        session.typed(
+            "Search",
+            "text",
+            resets=("row", "page"),
+            placeholder="Search the texts",
+            label_visibility="collapsed",
+        )
         _filters(kind, pools)
         view = session.choose(
             st.segmented_control,
@@ -135,10 +141,10 @@ def _filters(kind: str, pools: list[str]) -> None:
         options = {"status": STATUSES, "split": SPLITS, "label": session.workspace().schema.label_keys()}
         with st.container(horizontal=True, width=460):
             for name, values in (({} if kind == "pool" else {"pool": pools}) | options).items():
-                _select(name.capitalize(), name, ["", *values], lambda x: x or "any", shown=True, width=220)
-            _text("Tranche", "tranche", "Its number", width=220)
-            _text("Row id", "id", "Its first characters", width=220)
-            _text("Regular expression", "regex", "RE2 syntax", width=220)
+                _condition(name.capitalize(), name, values)
+            _condition("Tranche", "tranche", placeholder="Its number")
+            _condition("Row id", "id", placeholder="Its first characters")
+            _condition("Regular expression", "regex", placeholder="RE2 syntax")
         st.button("Clear the filters", on_click=lambda: _narrow(**dict.fromkeys([*hidden, "text"])))
         if kind not in _BY_MODEL:
             with (
@@ -147,8 +153,8 @@ def _filters(kind: str, pools: list[str]) -> None:
             ):
                 st.text_input("Save as a queue", key="filter-name", placeholder="A name")
                 st.form_submit_button("Save the filter", on_click=session.action(_save_filter))
-        if kind == "saved" and (name := st.session_state.get("url-filter")):
-            st.button("Delete this saved filter", on_click=session.action(partial(_forget_filter, name)))
+        if kind == "saved" and (saved := st.session_state.get("url-filter")):
+            st.button("Delete this saved filter", on_click=session.action(partial(_forget_filter, saved)))
 
 
 def _save_filter() -> str:
@@ -234,7 +240,6 @@ def _select(
     *,
     also: Sequence[str] = (),
     keep: bool = False,
-    shown: bool = False,
     width: int,
 ) -> str:
     """A choice in the URL, whose change clears the parameters `also`. An unknown one stays, to be refused."""
@@ -251,11 +256,23 @@ def _select(
         format_func=lambda each: describe(each) or each,
         key=key,
         on_change=remember,
-        label_visibility="visible" if shown else "collapsed",
+        label_visibility="collapsed",
         width=width,
     )
     return value
 
 
-def _text(label: str, name: str, placeholder: str, **look: Any) -> None:
-    session.typed(label, name, resets=("row", "page"), placeholder=placeholder, **look)
+def _condition(label: str, name: str, options: Sequence[str] | None = None, placeholder: str = "any") -> None:
+    """One field of the filters. A closed popover hears of no new value, so each value has its own key."""
+    value = st.query_params.get(name) or None
+    key = f"condition-{name}-{value}"
+
+    def remember() -> None:
+        _narrow(**{name: st.session_state[key] or None})
+
+    look: Any = {"key": key, "on_change": remember, "placeholder": placeholder, "width": 220}
+    if options is None:
+        st.text_input(label, value or "", **look)
+    else:
+        offered = list(dict.fromkeys(["", *options, value or ""]))
+        st.selectbox(label, offered, offered.index(value or ""), lambda each: each or placeholder, **look)
