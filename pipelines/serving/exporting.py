@@ -34,7 +34,7 @@ _ROLES = ("cls_token", "sep_token", "pad_token", "mask_token", "unk_token")
 
 def export_model(workspace: Workspace, folder: str | Path, *, checkpoint: str | None = None) -> Path:
     """Write a folder that `AutoModel.from_pretrained(folder, trust_remote_code=True)` loads anywhere."""
-    folder = Path(folder).resolve()
+    folder = Path(folder).expanduser().resolve()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise SeamsError(f"{folder} exists and is not an empty folder. Choose another, or delete it first.")
     source = model_in_use(workspace, checkpoint)
@@ -66,7 +66,7 @@ def import_model(workspace: Workspace, folder: str | Path, *, name: str = "") ->
     from pipelines.model.loading import WEIGHTS, Classifier, assemble, read_config
     from pipelines.model.streams import MARKERS
 
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     if missing := [file for file in _NEEDED if not (folder / file).is_file()]:
         raise SeamsError(f"{folder} is not a model exported by `seams export model`: it has no {missing[0]}.")
     record = read_record(folder)

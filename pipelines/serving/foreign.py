@@ -11,6 +11,7 @@ import numpy as np
 from ledger.checkpoints import Checkpoint, draft_folder, register, write_record
 from ledger.errors import SeamsError
 from ledger.importing import ReadOptions, read_sightings
+from ledger.importing.sources import Inputs
 from ledger.rows import Sighting
 from ledger.schema import Schema, split_key
 from ledger.scores import count_unmatched, write_scores
@@ -29,12 +30,12 @@ class ImportedPredictions:
 
 def import_predictions(
     workspace: Workspace,
-    path: str | Path,
+    rows: Inputs,
     *,
     name: str = "",
     **options: Unpack[ReadOptions],
 ) -> ImportedPredictions:
-    """Read a file of rows whose label columns hold a model's answers. No row or label in the ledger changes.
+    """Read a file or a table whose label columns hold a model's answers. No row or label changes.
 
     Probabilities come from a `probabilities` column (`{head: {label: p}}`) or from columns `p_<label>`.
     """
@@ -42,7 +43,7 @@ def import_predictions(
     schema = workspace.schema
     found: dict[str, dict[str, float]] = {}
     rejected = []
-    for record in read_sightings(schema, path, **options):
+    for record in read_sightings(schema, rows, **options):
         if not isinstance(record, Sighting):
             rejected.append(f"line {record.line}: {record.cause}")
             continue
@@ -53,13 +54,14 @@ def import_predictions(
     supported = [key for key in schema.label_keys() if any(key in chances for chances in found.values())]
     if not supported:
         cause = f" First rejected: {rejected[0]}" if rejected else ""
-        raise SeamsError(f"{path} holds no prediction: name its label columns with --map HEAD=COLUMN.{cause}")
+        raise SeamsError(
+            f"The rows hold no prediction: name their label columns with --map HEAD=COLUMN.{cause}"
+        )
 
     logits = np.array([_logits(schema, chances) for chances in found.values()])
     with draft_folder(workspace) as draft:
-        about = Checkpoint(
-            "predictions", schema.model_dump(mode="json"), supported, name=name or Path(path).stem
-        )
+        name = name or (Path(rows).stem if isinstance(rows, str | Path) else "")
+        about = Checkpoint("predictions", schema.model_dump(mode="json"), supported, name=name)
         write_record(draft, about)
         made = register(workspace, draft)
     write_scores(workspace, made.id, list(found), logits, "imported")

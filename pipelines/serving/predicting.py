@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from pathlib import Path
 from typing import Any, Unpack
 
 from ledger.checkpoints import model_in_use
 from ledger.errors import SeamsError
 from ledger.importing import ReadOptions, read_sightings
+from ledger.importing.sources import Inputs
 from ledger.rows import Sighting
 from ledger.schema import Schema, split_key
 from ledger.workspace import Workspace
@@ -59,7 +59,7 @@ def predict(
 
 def predict_file(
     workspace: Workspace,
-    path: str | Path,
+    path: Inputs,
     *,
     checkpoint: str | None = None,
     only: Sequence[str] = (),

@@ -68,6 +68,16 @@ def test_predictions_agree_with_the_command(trained, seams, tmp_path):
     assert datasets.Dataset.from_pandas(found)["stance"] == list(found["stance"])
 
 
+def test_a_frame_of_predictions_can_be_audited_as_another_models(trained):
+    val = api.list_rows(trained, split="val").query("thought_state == 'absent'")
+    val = val[["prompt", "response", "context"]]
+    found = api.predict(trained, val)
+    done = api.import_predictions(trained, val.join(found.filter(like="p_stance/")))
+    assert (done.rows, done.unmatched, done.rejected) == (len(val), 0, [])
+    said = api.audit(trained, decoded=False).outcomes.query("head == 'stance'").set_index("id")["predicted"]
+    assert said.str[0].to_dict() == found.set_index("id")["stance"].to_dict()
+
+
 def test_a_build_loads_as_a_data_set_that_imports_again(trained, tmp_path):
     made, splits = api.build(trained), api.load_build(trained)
     assert (len(splits["train"]), len(splits["val"])) == (made.train, made.val)
