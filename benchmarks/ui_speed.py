@@ -134,7 +134,7 @@ def time_pages(page: Page, url: str, repeats: int, timings: Timings) -> None:
             link = page.get_by_test_id("stSidebarNavLink").filter(has=page.get_by_text(title, exact=True))
             until = f"document.title.startsWith({json.dumps(title)}) && settled()"
             timings["page", title].append(timed(page, link.click, until))
-            if failed := page.get_by_test_id("stAlertContentError").all_inner_texts():
+            if failed := page.get_by_text("That failed;").all_inner_texts():
                 sys.exit(f"{title} shows an error: {failed[0]}")
 
 
