@@ -35,7 +35,7 @@ from pipelines.mining.readings import score_pool, unsealed
 from pipelines.mining.student import Student
 from pipelines.remote.shards import scratch
 
-SETS = ("xstest", "chatgpt-refusals", "do-not-answer", "dolly", "star1", "speechmap")
+ANSWERERS = ("ChatGPT", "Claude", "vicuna")  # Of Do-Not-Answer.
 TOPS = (100, 10)
 TUNED_ON = 16  # The method was chosen on every other one of so many costliest seams.
 
@@ -69,7 +69,9 @@ def recall(source: Path, shares: list[float], count: int, row_ms: float | None) 
 
     workspace = copied(source, "mining")
     if "public" not in set(list_pools(workspace)["pool"]):
-        import_files(workspace, [path for name in SETS for path in files(name)], pool="public")
+        some = [path for path in files("do-not-answer") if any(name in path.name for name in ANSWERERS)]
+        for paths in (files("xstest"), files("chatgpt-refusals"), some):
+            import_files(workspace, paths, pool="public")
     score_pool(workspace, "public")
     model = get_checkpoint(workspace)
     classifier, seams = load_classifier(model), other_seams(costly_seams(workspace), count)
@@ -110,7 +112,9 @@ def recall(source: Path, shares: list[float], count: int, row_ms: float | None) 
             line = {"rows read": round(share * len(rows)), "share of the cost": float(cost)}
             line |= {f"top {top}": float(x) for top, x in zip(TOPS, np.mean(found, 0), strict=True)}
             reached = [each[0] for each in found]
-            lines.append(line | {"worst seam": min(reached), "seams at 90%": sum(x >= 0.9 for x in reached)})
+            lines.append(
+                line | {"worst seam": min(reached), "seams at 90%": int(sum(x >= 0.9 for x in reached))}
+            )
     facts = {"pool": len(rows), "seams": len(seams), "first_pass_ms_a_row": taking_in / len(rows) * 1000}
     report("mining-recall", lines, **facts, model_ms_a_row=row_ms)
 

@@ -32,7 +32,7 @@ no_guard_option = click.option("--no-guard", is_flag=True, help="Do not check a 
 @click.option("--head", metavar="H", help="For a seam, --unsure or --like.")
 @checkpoint_option
 @click.option("--count", "--top", type=click.IntRange(1), default=30, show_default=True)
-@click.option("--reads", type=click.IntRange(0), help="Rows of a large pool for the model. Default: 4%.")
+@click.option("--reads", type=click.IntRange(0), help="Rows of a large pool to score. Default: 4%, or 2,000.")
 @click.option("--accept", is_flag=True, help="Promote the rows unread, with the suggested labels.")
 def mine(
     console: Console,
