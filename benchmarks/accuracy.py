@@ -19,6 +19,7 @@ from benchmarks.classifier import (
     labelled_rows,
     print_table,
     saved,
+    starter_workspace,
     tfidf,
     with_interval,
     workspace_with,
@@ -163,12 +164,7 @@ def xstest() -> list[list[dict]]:
 
 
 def starter() -> list[list[dict]]:
-    """`quick` on the starter corpus alone, as the first run trains it, with thresholds fitted on val."""
-    workspace = workspace_with("starter", [])
-    import_starter(workspace)
-    build(workspace)
-    train(workspace, profile="quick")
-    return _every_head(workspace, [])
+    return _every_head(starter_workspace(), [])
 
 
 def stance() -> list[list[dict]]:

@@ -12,9 +12,12 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
+from ledger.building import build
 from ledger.importing import import_files, read_sightings
 from ledger.rows import Sighting
+from ledger.starter import import_starter
 from ledger.workspace import Workspace, init_workspace
+from pipelines.training.train import train
 
 RUNS = Path(__file__).with_name("runs")
 DATA = Path(os.environ.get("SEAMS_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
@@ -54,6 +57,15 @@ def workspace_with(
     workspace = init_workspace(RUNS / name, schema=schema)
     for each in sets:
         import_files(workspace, files(each), pool=each, promote=promote)
+    return workspace
+
+
+def starter_workspace() -> Workspace:
+    """`quick` on the starter corpus alone, as the first run trains it."""
+    workspace = workspace_with("starter", [])
+    import_starter(workspace)
+    build(workspace)
+    train(workspace, profile="quick")
     return workspace
 
 

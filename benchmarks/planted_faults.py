@@ -3,8 +3,8 @@
     python -m benchmarks.planted_faults                       # seeds 2 to 5, with `quick`
     python -m benchmarks.planted_faults --rough --seeds 0 1   # heads alone; these seeds chose the methods
 
-A fault is planted in a workspace with a clean, released checkpoint. The retrains after the fault and after the fix
-are the ones that the Retrain button makes: warm starts, or from the base model where rows were taken out.
+A fault is planted in a workspace with a clean, released checkpoint. The retrains after the fault and after
+the fix are those of the Retrain button: a refit of the heads, or from the base model if rows were taken out.
 """
 
 import argparse
@@ -50,6 +50,7 @@ from pipelines.training.train import train
 
 SETS = {"starter": ("family", list(FAULTS)), "xstest": ("stance", ["train_flips", "val_flips"])}
 TOP, MINED, RANDOM = 20, 30, 150
+RANKS = ("top 3", "top 3 of head", "top 3 by growth")
 LEAST_LOSS = 0.02  # Of F1. A share of less than this is noise.
 
 
@@ -116,7 +117,7 @@ def run(bench: Bench, data: str, name: str, seed: int) -> dict[str, Any]:
     if name != "val_flips":  # There the checkpoint and the decoder are the clean ones.
         result["gates stop"] = not run_gates(workspace).passed
     if seam is None:
-        return result | {"top 3": False, "type right": False, "mended F1": result["faulty F1"]}
+        return result | dict.fromkeys([*RANKS, "type right"], False) | {"mended F1": result["faulty F1"]}
 
     ends = {"source": seam.source, "target": seam.target, "head": seam.head}
     found = diagnose(workspace, **ends)
@@ -124,6 +125,8 @@ def run(bench: Bench, data: str, name: str, seed: int) -> dict[str, Any]:
     result |= {
         "rank": seams.index(seam) + 1,
         "top 3": seam in seams[:3],
+        "top 3 of head": seam in [each for each in seams if each.head == seam.head][:3],
+        "top 3 by growth": seam in _by_growth(audit(clean).seams, audit(workspace).seams)[:3],
         "type": found.verdict,
         "type right": right,
     }
@@ -151,6 +154,11 @@ def run(bench: Bench, data: str, name: str, seed: int) -> dict[str, Any]:
             "failed": [each.name for each in gated.gates if each.outcome == "fail"],
         }
     return result
+
+
+def _by_growth(before: pd.DataFrame, after: pd.DataFrame) -> list[Seam]:
+    old, new = (each.set_index(list(Seam._fields))["loss"] for each in (before, after))
+    return [Seam(*each) for each in new.sub(old, fill_value=0).sort_values(ascending=False).index]
 
 
 def _attractors(workspace: Workspace, fault: Fault, ends: dict[str, str]) -> dict[str, Any]:
@@ -202,7 +210,7 @@ def report(results: list[dict[str, Any]]) -> None:
         runs[f"{name} recovers"] = ((runs[f"{name} F1"] - runs["faulty F1"]) / lost).where(lost >= LEAST_LOSS)
     if "tail named" in runs:
         runs["tail named"] /= runs["tail misses"]
-    finding = ["top 3", "type right", *METHODS, "cleanlab", "cleanlab, told", "tranche first", "tail named"]
+    finding = [*RANKS, "type right", *METHODS, "cleanlab", "cleanlab, told", "tranche first", "tail named"]
     mending = [
         "clean F1",
         "faulty F1",

@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -63,3 +64,14 @@ def write_atomically(path: Path, text: str) -> None:
 def write_yaml(path: Path, data: Any) -> None:
     """Replace `path` with `data` as YAML, keys in their given order."""
     write_atomically(path, yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=110))
+
+
+def trim(root: Path, limit: int, keep: set[Path]) -> None:
+    """Delete the least recently used files in the folders of `root`, until they are within `limit` bytes."""
+    with suppress(OSError):  # Another process may be trimming too.
+        files = sorted(((path.stat(), path) for path in root.glob("*/*")), key=lambda pair: pair[0].st_mtime)
+        excess = sum(stat.st_size for stat, _ in files) - limit
+        for stat, path in files:
+            if excess > 0 and path not in keep:
+                path.unlink()
+                excess -= stat.st_size

@@ -1,5 +1,7 @@
 """Losses and metrics of a head. Gold is rows by labels: 1, 0, or NaN for unknown, which counts nowhere."""
 
+from typing import Any
+
 import numpy as np
 
 from pipelines.model.decoding import HeadReading, read_raw
@@ -92,3 +94,13 @@ def raw_metrics(layout: Layout, logits: np.ndarray, targets: np.ndarray) -> dict
 
 def _mean(values: np.ndarray) -> float | None:
     return float(values.mean()) if len(values) else None
+
+
+def epoch_metrics(layout: Layout, logits: np.ndarray, targets: np.ndarray) -> dict[str, Any]:
+    """`val_loss`, which is the training loss of the mean row, and the raw metrics of the `heads`."""
+    heads = raw_metrics(layout, logits, targets)
+    total = sum(
+        head.weight * (heads[name]["loss"] or 0) * (heads[name]["rows"] or 0)
+        for name, head in layout.heads.items()
+    )
+    return {"val_loss": total / len(logits) if len(logits) else None, "heads": heads}

@@ -12,6 +12,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from ledger.checkpoints import Checkpoint
+from ledger.files import trim
 from ledger.workspace import Workspace
 
 Arrays = dict[str, np.ndarray]
@@ -38,8 +39,6 @@ def read_arrays(path: Path, *names: str) -> Arrays | None:
 
 
 def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
-    from pipelines.training.frozen import trim  # It loads torch, which a reader of the cache does without.
-
     with suppress(OSError):  # A cache that cannot be written costs only time.
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(f"{uuid.uuid4().hex}.draft")

@@ -100,9 +100,7 @@ def _pool(
     part: str,
     progress: Progress,
 ) -> np.ndarray:
-    import torch
-
-    from pipelines.model.packed import has_fast_bf16, precision, token_batches
+    from pipelines.model.packed import has_fast_bf16
     from pipelines.model.streams import encode_stream
     from pipelines.training.frozen import FrozenLayers
 
@@ -110,20 +108,6 @@ def _pool(
     model = classifier.model
     bf16 = has_fast_bf16(model.device.type) and checkpoint.config.get("training", {}).get("bf16") is not False
     records: list[Any] = rows[["prompt", "response", "thought"]].to_dict("records")
-    slots: dict[tuple[int, ...], int] = {}
     encoded = encode_stream(classifier.tokenizer, records, stream, model.config.token_limit)
-    order = [slots.setdefault(tuple(ids), len(slots)) for ids in encoded]
-    distinct, lengths = list(slots), list(map(len, slots))
-
     frozen = FrozenLayers(model.encoder, depth, bf16, workspace.cache)
-    frozen.prepare(distinct, lambda stage, done, total: progress(stage + part, done, total))
-    vectors = np.zeros((len(distinct), model.encoder.config.hidden_size), dtype=np.float32)
-    done = 0
-    with torch.no_grad(), precision(model.device, bf16):
-        for batch in token_batches(lengths, 2048 if model.device.type == "cpu" else 65536):
-            sizes = [lengths[index] for index in batch]
-            states = frozen.states([distinct[index] for index in batch])
-            vectors[batch] = model.pool(states, sizes, start=depth).float().cpu().numpy()
-            done += sum(sizes)
-            progress(f"Pooling the rows{part}", done, sum(lengths))
-    return vectors[order]
+    return frozen.vectors(encoded, lambda stage, *steps: progress(stage + part, *steps)).cpu().numpy()

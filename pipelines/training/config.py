@@ -35,6 +35,7 @@ class TrainingOptions(Settings):
     weight_decay: float = Field(default=0.01, ge=0)
     max_grad_norm: float = Field(default=1.0, gt=0)
     head_l2: float = Field(default=0.02, gt=0)
+    small_fix: Literal["heads", "layers"] = "layers"
     replay_rows: int | None = Field(default=None, ge=0)
     load_best_model_at_end: bool = True
     torch_compile: bool = False

@@ -1,4 +1,4 @@
-"""The output of the frozen lower layers, computed once and kept on disk.
+"""What layers that no longer change make of token ids, computed once and kept on disk.
 
 An entry is keyed by a hash of those layers' weights and by its token ids, so no change of weights,
 tokenizer or token limit can make it stale.
@@ -6,8 +6,9 @@ tokenizer or token limit can make it stale.
 
 import hashlib
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,14 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
+from ledger.files import trim
 from ledger.progress import Progress, silent
+from pipelines.model.kernels import laid_out
 from pipelines.model.loading import tensor_hash
-from pipelines.model.packed import embed, precision, run_layers, token_batches
+from pipelines.model.packed import embed, mean_pool, precision, run_layers, token_batches
 from pipelines.training.team import ALONE, Team
+
+Sequences = Sequence[Sequence[int]]
 
 LIMIT_BYTES = 8 * 2**30
 _SHARD_TOKENS = 32_768
@@ -29,65 +34,117 @@ class FrozenLayers:
     """Gives the input of layer `depth` for sequences of token ids."""
 
     def __init__(self, encoder: Any, depth: int, bf16: bool, cache: Path) -> None:
-        self.encoder, self.depth, self.bf16 = encoder, depth, bf16
-        self._root = cache / "states"
-        self._shards: dict[str, Any] = {}
-        self._used: set[Path] = set()
+        self.encoder, self.depth, self.bf16, self._cache = encoder, depth, bf16, cache
+        self._precision = "bf16" if bf16 else "fp32"
 
-    def prepare(
-        self, sequences: Sequence[Sequence[int]], progress: Progress = silent, team: Team = ALONE
-    ) -> None:
+    def prepare(self, sequences: Sequences, progress: Progress = silent, team: Team = ALONE) -> None:
         """Open the cached states of these sequences, and compute the rest."""
         if not self.depth:
             return
-        weights = [*self.encoder.embeddings.parameters(), *self.encoder.layers[: self.depth].parameters()]
-        folder = self._root / f"{tensor_hash(weights)}-{'bf16' if self.bf16 else 'fp32'}"
-        wanted = {_key(ids): ids for ids in sequences}
         if team.size > 1:  # Processes on one disk then find the others' shares there.
-            self._fill(folder, dict(team.share(list(wanted.items()))), progress)
+            self._fill(team.share(list(dict.fromkeys(map(tuple, sequences)))), progress)
             team.wait()
-        self._fill(folder, wanted, progress)
+        self._fill(sequences, progress)
         team.wait()
         if team.leads:
-            trim(self._root, LIMIT_BYTES, keep=self._used)
+            self._states.trim()
 
-    def _fill(self, folder: Path, wanted: dict[str, Sequence[int]], progress: Progress) -> None:
-        for path in folder.glob("*.safetensors"):
-            with suppress(OSError, SafetensorError):  # Damaged, or deleted just now: compute it again.
-                self._open(path, wanted)
-        missing = [(key, ids) for key, ids in wanted.items() if key not in self._shards]
-        lengths = [len(ids) for _, ids in missing]
-        pending: dict[str, torch.Tensor] = {}
-        done = 0
-        for batch in token_batches(lengths, 2048):
-            states = self._compute([missing[index][1] for index in batch])
-            pending |= {missing[index][0]: state for index, state in zip(batch, states, strict=True)}
-            done += sum(map(len, states))
-            progress("Reading the rows", done, sum(lengths))
-            if done == sum(lengths) or sum(map(len, pending.values())) >= _SHARD_TOKENS:
-                self._store(folder, pending)
-                pending = {}
-
-    def states(self, sequences: Sequence[Sequence[int]]) -> torch.Tensor:
+    def states(self, sequences: Sequences) -> torch.Tensor:
         """Tokens by width, for sequences that `prepare` has seen."""
         if not self.depth:
             return embed(self.encoder, sequences)
-        keys = map(_key, sequences)
-        return torch.cat([self._shards[key].get_tensor(key) for key in keys]).to(self.encoder.device)
+        return self._states.read(sequences).to(self.encoder.device)
 
     @torch.no_grad()
-    def _compute(self, sequences: list[Sequence[int]]) -> list[torch.Tensor]:
-        lengths = list(map(len, sequences))
-        with precision(self.encoder.device, self.bf16):
-            states = run_layers(self.encoder, embed(self.encoder, sequences), lengths, stop=self.depth)
-        states = states.to("cpu", torch.bfloat16 if self.bf16 else torch.float32)
-        return [part.clone() for part in states.split(lengths)]
+    def vectors(self, sequences: Sequences, progress: Progress = silent) -> torch.Tensor:
+        """Sequences by width, pooled by the whole encoder as it is now. These are cached too."""
+        store = self._store(self.encoder.parameters(), "-pooled")
+        if missing := store.missing(sequences):
+            self.prepare(missing, progress)
+            encoder = laid_out(self.encoder, self._precision)
 
-    def _store(self, folder: Path, states: dict[str, torch.Tensor]) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        draft = folder / f"{uuid.uuid4().hex}.draft"
-        save_file(states, draft)
-        self._open(draft.rename(draft.with_suffix(".safetensors")), states)
+            def pool(batch: Sequences) -> Sequence[torch.Tensor]:
+                lengths = list(map(len, batch))
+                with precision(encoder.device, self.bf16):
+                    states = run_layers(encoder, self.states(batch), lengths, start=self.depth)
+                    return mean_pool(encoder.final_norm(states), lengths).split(1)
+
+            store.fill(missing, pool, "Pooling the rows", progress)
+            store.trim()
+        if not sequences:
+            return torch.zeros(0, self.encoder.config.hidden_size, device=self.encoder.device)
+        return store.read(sequences).to(self.encoder.device)
+
+    @cached_property
+    def _states(self) -> "_Store":
+        lower = self.encoder.layers[: self.depth]
+        return self._store([*self.encoder.embeddings.parameters(), *lower.parameters()])
+
+    def _store(self, weights: Iterable[torch.Tensor], kind: str = "") -> "_Store":
+        return _Store(self._cache / "states" / f"{tensor_hash(weights)}-{self._precision}{kind}")
+
+    @torch.no_grad()
+    def _fill(self, sequences: Sequences, progress: Progress) -> None:
+        if not (missing := self._states.missing(sequences)):
+            return
+        encoder = laid_out(self.encoder, self._precision)
+
+        def lower(batch: Sequences) -> Sequence[torch.Tensor]:
+            lengths = list(map(len, batch))
+            with precision(encoder.device, self.bf16):
+                states = run_layers(encoder, embed(encoder, batch), lengths, stop=self.depth)
+            return states.to(torch.bfloat16 if self.bf16 else torch.float32).split(lengths)
+
+        self._states.fill(missing, lower, "Reading the rows", progress)
+
+
+class _Store:
+    """A tensor for each sequence of token ids, in a folder of shards."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._shards: dict[str, Any] = {}
+        self._used: set[Path] = set()
+
+    def missing(self, sequences: Sequences) -> Sequences:
+        """Open what is stored of these, and return the rest, each once."""
+        wanted = {_key(ids): ids for ids in sequences}
+        for path in self._folder.glob("*.safetensors"):
+            with suppress(OSError, SafetensorError):  # Damaged, or deleted just now: compute it again.
+                self._open(path, wanted)
+        return [ids for key, ids in wanted.items() if key not in self._shards]
+
+    def fill(
+        self,
+        sequences: Sequences,
+        compute: Callable[[Sequences], Sequence[torch.Tensor]],
+        stage: str,
+        progress: Progress,
+    ) -> None:
+        lengths = list(map(len, sequences))
+        pending: dict[str, torch.Tensor] = {}
+        done = stored = 0
+        for batch in token_batches(lengths, 16_384 if torch.cuda.is_available() else 2048):
+            part = [sequences[index] for index in batch]
+            found = zip(part, compute(part), strict=True)
+            pending |= {_key(ids): each.to("cpu", copy=True) for ids, each in found}
+            done += sum(map(len, part))
+            progress(stage, done, sum(lengths))
+            if done == sum(lengths) or done - stored >= _SHARD_TOKENS:
+                self._write(pending)
+                pending, stored = {}, done
+
+    def read(self, sequences: Sequences) -> torch.Tensor:
+        return torch.cat([self._shards[key].get_tensor(key) for key in map(_key, sequences)])
+
+    def trim(self) -> None:
+        trim(self._folder.parent, LIMIT_BYTES, keep=self._used)
+
+    def _write(self, tensors: dict[str, torch.Tensor]) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        draft = self._folder / f"{uuid.uuid4().hex}.draft"
+        save_file(tensors, draft)
+        self._open(draft.rename(draft.with_suffix(".safetensors")), tensors)
 
     def _open(self, path: Path, wanted: dict[str, Any]) -> None:
         shard = safe_open(path, "pt")
@@ -95,17 +152,6 @@ class FrozenLayers:
             self._shards |= dict.fromkeys(keys, shard)
             self._used.add(path)
             path.touch()
-
-
-def trim(root: Path, limit: int, keep: set[Path]) -> None:
-    """Delete the least recently used files until `root` is within `limit` bytes."""
-    with suppress(OSError):  # Another process may be trimming too.
-        files = sorted(((path.stat(), path) for path in root.glob("*/*")), key=lambda pair: pair[0].st_mtime)
-        excess = sum(stat.st_size for stat, _ in files) - limit
-        for stat, path in files:
-            if excess > 0 and path not in keep:
-                path.unlink()
-                excess -= stat.st_size
 
 
 def _key(ids: Sequence[int]) -> str:

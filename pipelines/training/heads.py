@@ -1,6 +1,6 @@
 """Fitting the heads alone, on pooled vectors. It takes a second or two."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import torch
@@ -20,8 +20,28 @@ def fit_heads(
 
     The weights are then multiplied by `scale`, which leaves the logits of the average row as they are.
     """
-    heads = list(model.layout.heads.values())
     gold = torch.from_numpy(targets).to(model.device)
+    with torch.no_grad():
+        for each in model.heads.parameters():
+            each.zero_()
+    penalties = [l2 * head.weight for head in model.layout.heads.values()]
+    move_heads(
+        model, pooled, lambda logits: weighted_loss(model.layout, logits, gold).mean(), penalties, scale
+    )
+
+
+def move_heads(
+    model: SeamClassifier,
+    pooled: Mapping[str, torch.Tensor],
+    loss: Callable[[torch.Tensor], torch.Tensor],
+    penalties: Sequence[float],
+    scale: float = 1.0,
+) -> None:
+    """Add to the heads what minimises `loss`, a function of what that adds to the logits, plus a penalty.
+
+    `penalties` are by head, on the squared weights that are added, for standardised inputs.
+    """
+    heads = list(model.layout.heads.values())
     centres = {name: vectors.mean(0) for name, vectors in pooled.items()}
     # The floor keeps a coordinate that hardly varies from being blown up into noise.
     spreads = {name: vectors.std(0, correction=0).clamp(min=0.02) for name, vectors in pooled.items()}
@@ -36,20 +56,18 @@ def fit_heads(
         optimizer.zero_grad()
         parts = zip(heads, weights, biases, strict=True)
         logits = torch.cat([inputs[head.stream] @ weight.T + bias for head, weight, bias in parts], 1)
-        penalty = sum(
-            head.weight * weight.square().sum() for head, weight in zip(heads, weights, strict=True)
-        )
+        penalty = sum(each * weight.square().sum() for each, weight in zip(penalties, weights, strict=True))
         # A trace of penalty on the biases keeps a label that is always yes, or always no, finite.
-        loss = weighted_loss(model.layout, logits, gold).mean() + l2 * penalty
-        loss = loss + 1e-4 * torch.cat(biases).square().sum()
-        loss.backward()
-        return loss
+        total = loss(logits) + penalty + 1e-4 * torch.cat(biases).square().sum()
+        total.backward()
+        return total
 
     optimizer.step(objective)
     with torch.no_grad():
         for linear, head, weight, bias in zip(model.heads, heads, weights, biases, strict=True):
-            linear.weight.copy_(scale * weight / spreads[head.stream])
-            linear.bias.copy_(bias - linear.weight @ centres[head.stream])
+            added = scale * weight / spreads[head.stream]
+            linear.weight += added
+            linear.bias += bias - added @ centres[head.stream]
 
 
 @torch.no_grad()

@@ -12,7 +12,7 @@ import torch
 
 from ledger.errors import SeamsError
 from ledger.progress import Progress, silent
-from pipelines.audit.metrics import raw_metrics
+from pipelines.audit.metrics import epoch_metrics
 from pipelines.model.modeling import SeamClassifier
 from pipelines.training.config import TrainingOptions
 from pipelines.training.examples import Examples
@@ -144,17 +144,13 @@ class Trainer:
             pooled = self.val.all_pooled(self.model, self.frozen, team=self.team)
             self.val_logits = self._classify(pooled).cpu().numpy()
         self._require_finite("an output on the val rows", float(self.val_logits.sum()))
-        heads = raw_metrics(self.model.layout, self.val_logits, self.val.targets)
-        val_loss = sum(
-            head.weight * (heads[name]["loss"] or 0) * (heads[name]["rows"] or 0)
-            for name, head in self.model.layout.heads.items()
-        )
-        epoch = {
+        epoch: dict[str, Any] = {
             "epoch": len(self.epochs) + (train_loss is not None),
             "step": len(self.losses),
             "train_loss": train_loss,
-            "val_loss": val_loss / len(self.val) if len(self.val) else None,
+            **epoch_metrics(self.model.layout, self.val_logits, self.val.targets),
         }
+        heads = epoch.pop("heads")
         if self.options.load_best_model_at_end and len(self.val) >= _FEWEST_TO_CHOOSE:
             earlier = [each["val_loss"] for each in self.epochs]
             if all(epoch["val_loss"] <= loss for loss in earlier):

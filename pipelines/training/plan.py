@@ -10,7 +10,7 @@ import pandas as pd
 from pipelines.training.config import TrainingOptions
 
 _SMALL_FIX = 0.25  # Up to this share of the training rows changed, replay stands in for the rest.
-_FIX_REPEATS = 4  # How often a changed row is shown during a small fix.
+FIX_REPEATS = 4  # How often a changed row is shown during a small fix.
 _WARM_PACE = 0.5  # A model that has settled needs less than the peak learning rate.
 
 
@@ -20,6 +20,7 @@ class Plan:
     epochs: list[list[list[int]]]  # Batches of indices into `rows`.
     is_fix: bool = False  # A short run on changed rows and replay, as against the configured epochs.
     note: str | None = None
+    refit: int | None = None  # Set if the heads alone are refitted: how many of the first rows changed.
 
     @property
     def pace(self) -> float:
@@ -54,11 +55,17 @@ def fix_plan(train: pd.DataFrame, seen: pd.DataFrame, options: TrainingOptions) 
     random = np.random.default_rng(options.seed)
     replay = rest
     if options.replay_rows is not None:
-        replay = random.permutation(rest)[: max(options.replay_rows, 2 * _FIX_REPEATS * len(changed))]
+        # An id is a hash, so this is a random sample, and much the same one as the last fix has cached.
+        by_id = rest[np.argsort(train["id"].to_numpy()[rest])]
+        replay = by_id[: max(options.replay_rows, 2 * FIX_REPEATS * len(changed))]
     rows = np.concatenate([changed, replay])
-    shown = np.concatenate([np.arange(len(rows)), np.tile(np.arange(len(changed)), _FIX_REPEATS - 1)])
-    note = f"Trained on the {len(changed):,} new or relabelled rows and {len(replay):,} replayed ones."
-    return Plan(rows, [_batches(random.permutation(shown), options.per_device_train_batch_size)], True, note)
+    what = f"the {len(changed):,} new or relabelled rows and {len(replay):,} replayed ones"
+    if options.small_fix == "heads":
+        note = f"Refitted the heads on {what}. A fresh start would tune the layers on them too."
+        return Plan(rows, [], True, note, len(changed))
+    shown = np.concatenate([np.arange(len(rows)), np.tile(np.arange(len(changed)), FIX_REPEATS - 1)])
+    batches = _batches(random.permutation(shown), options.per_device_train_batch_size)
+    return Plan(rows, [batches], True, f"Trained on {what}.")
 
 
 def _batches(order: np.ndarray, size: int) -> list[list[int]]:

@@ -25,6 +25,7 @@ from pipelines.training.frozen import FrozenLayers
 from pipelines.training.loop import Trainer
 from pipelines.training.optimizer import honoured
 from pipelines.training.plan import Plan, fix_plan, label_hashes, whole_plan
+from pipelines.training.refit import HeadRefit
 from pipelines.training.team import ALONE, Team, is_out_of_memory
 from pipelines.training.tracking import tracker
 from pipelines.training.warm_start import continued
@@ -77,37 +78,22 @@ class Run:
 
         frozen = FrozenLayers(model.encoder, self._freeze(classifier), bool(options.bf16), self.cache)
         examples, held_out = Examples.of(classifier, train.iloc[plan.rows]), Examples.of(classifier, val)
-        frozen.prepare(examples.sequences + held_out.sequences, progress, self.team)
-        if options.torch_compile:
-            for layer in model.encoder.layers[frozen.depth :]:
-                layer.mlp.compile(dynamic=True)
-
         state_file = self.cache / "runs" / f"{self._key(manifest['train_fingerprint'], schema)}.pt"
-        with tracker(options.report_to if self.team.leads else "none", self.config, self.cache) as log:
-            trainer = Trainer(
-                model,
-                frozen,
-                examples,
-                held_out,
-                options,
-                plan,
-                new_labels or not plan.epochs,
-                state_file,
-                log,
-                self.team,
+        fitted: Trainer | HeadRefit
+        if plan.refit is None:
+            fit = new_labels or not plan.epochs
+            fitted = Trainer(
+                model, frozen, examples, held_out, options, plan, fit, state_file, team=self.team
             )
-            if resumed := trainer.resume():
-                notes.append(f"Resumed an interrupted run at step {resumed:,}.")
-            trainer.run(progress)
-        scores = ValScores(list(val["id"]), np.asarray(trainer.val_logits), classifier.path(options.bf16))
+            notes += self._tune(fitted, progress)
+            classifier.own |= set(fitted.tuned)
+        else:
+            fitted = HeadRefit(model, frozen, examples, held_out, plan.refit)
+            fitted.run(progress)
+        scores = ValScores(list(val["id"]), np.asarray(fitted.val_logits), classifier.path(options.bf16))
         if not self.team.leads:
             return scores
-        if trainer.at_once < options.per_device_train_batch_size:
-            notes.append(f"Memory ran out, so batches ran in passes of {trainer.at_once:,} rows.")
-        if self.team.size > 1:
-            notes.append(f"Trained by {self.team.size} processes.")
 
-        classifier.own |= set(trainer.tuned)
         classifier.save(out)
         record = Checkpoint(
             kind=about.pop("kind", "trained"),
@@ -119,8 +105,8 @@ class Run:
             profile=self.profile,
             config=self.config.recipe(),
             base=classifier.base,
-            steps=trainer.curve(),
-            epochs=trainer.epochs,
+            steps=fitted.curve() if isinstance(fitted, Trainer) else [],
+            epochs=fitted.epochs,
             notes=[*about.pop("notes", []), *notes, *([plan.note] if plan.note else [])],
             seconds=round(time.monotonic() - started, 1),
             **about,
@@ -128,6 +114,25 @@ class Run:
         write_record(out, record, self._seen(train))
         state_file.unlink(missing_ok=True)
         return scores
+
+    def _tune(self, trainer: Trainer, progress: Progress) -> list[str]:
+        """Run the trainer, and return what a user should know of how that went."""
+        options, frozen, notes = trainer.options, trainer.frozen, []
+        frozen.prepare(trainer.train.sequences + trainer.val.sequences, progress, self.team)
+        if options.torch_compile:
+            for layer in frozen.encoder.layers[frozen.depth :]:
+                layer.mlp.compile(dynamic=True)
+        with tracker(
+            options.report_to if self.team.leads else "none", self.config, self.cache
+        ) as trainer.log:
+            if resumed := trainer.resume():
+                notes.append(f"Resumed an interrupted run at step {resumed:,}.")
+            trainer.run(progress)
+        if trainer.at_once < options.per_device_train_batch_size:
+            notes.append(f"Memory ran out, so batches ran in passes of {trainer.at_once:,} rows.")
+        if self.team.size > 1:
+            notes.append(f"Trained by {self.team.size} processes.")
+        return notes
 
     def _classifier(self, schema: Schema) -> Classifier:
         torch.manual_seed(self.config.training.seed)

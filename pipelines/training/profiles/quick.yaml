@@ -9,4 +9,5 @@ training:
   per_device_train_batch_size: 16
   learning_rate: 1.2e-4
   head_learning_rate: 2.0e-3
-  replay_rows: 320
+  small_fix: heads
+  replay_rows: 1600
