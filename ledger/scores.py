@@ -21,17 +21,36 @@ def read_scores(workspace: Workspace, checkpoint: str, ids: Sequence[str]) -> di
 
 
 def write_scores(
-    workspace: Workspace, checkpoint: str, ids: Sequence[str], logits: np.ndarray, path: str
+    workspace: Workspace,
+    checkpoint: str,
+    ids: Sequence[str],
+    logits: np.ndarray,
+    path: str,
+    *,
+    replace: bool = False,
 ) -> None:
-    """Store logits, rows by labels. A row that has a score keeps it."""
+    """Store logits, rows by labels. A row that has a score keeps it, unless `replace`."""
     lists = pa.array(list(logits.astype(np.float32)), pa.list_(pa.float32()))
     with writing(workspace.database) as db:
         db.register("fresh", pa.table({"row_id": pa.array(ids, pa.string()), "logits": lists}))
+        if replace:
+            db.execute(
+                "DELETE FROM scores WHERE checkpoint = ? AND row_id IN (SELECT row_id FROM fresh)",
+                [checkpoint],
+            )
         db.execute(
             """INSERT INTO scores SELECT DISTINCT ON (row_id) $1, row_id, logits, $2 FROM fresh
                WHERE row_id NOT IN (SELECT row_id FROM scores WHERE checkpoint = $1)""",
             [checkpoint, path],
         )
+
+
+def lossy_rows(workspace: Workspace, checkpoint: str, ids: Sequence[str]) -> list[str]:
+    """Those of `ids` that have no score computed wholly in fp32."""
+    query = "SELECT row_id FROM scores WHERE checkpoint = ? AND regexp_full_match(path, '[a-z]+-fp32')"
+    with reading(workspace.database) as db:
+        db.register("wanted", pa.table({"row_id": pa.array(ids, pa.string())}))
+        return [id for (id,) in db.execute(f"FROM wanted EXCEPT {query}", [checkpoint]).fetchall()]
 
 
 def known_rows(workspace: Workspace, ids: Sequence[str]) -> list[str]:

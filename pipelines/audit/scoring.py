@@ -12,7 +12,7 @@ from ledger.checkpoints import Checkpoint
 from ledger.maintenance import label_renames
 from ledger.progress import Progress, silent
 from ledger.schema import Schema, load_schema
-from ledger.scores import read_scores, write_scores
+from ledger.scores import lossy_rows, read_scores, write_scores
 from ledger.workspace import Workspace
 from pipelines.audit.decoder import Decoder
 from pipelines.model.decoding import HeadReading, read_decoded, read_raw
@@ -90,6 +90,25 @@ def score_rows(
         workspace, checkpoint, schema or workspace.schema, map(known.__getitem__, kept["id"])
     )
     return Scored(checkpoint, layout, kept.reset_index(drop=True), logits, len(rows) - len(kept))
+
+
+def score_exactly(
+    workspace: Workspace, checkpoint: Checkpoint, rows: pd.DataFrame, progress: Progress = silent
+) -> None:
+    """Give these rows fp32 scores, in place of any from a lossy path. Not for test rows."""
+    if checkpoint.kind == "predictions":
+        return
+    rows = rows[rows["id"].isin(lossy_rows(workspace, checkpoint.id, list(rows["id"])))].drop_duplicates("id")
+    if rows.empty:
+        return
+    progress("Loading the encoder", 0, 0)
+    from pipelines.model.loading import load_classifier
+    from pipelines.training.frozen import exact_logits
+
+    classifier = load_classifier(checkpoint)
+    tuned = checkpoint.config.get("model", {}).get("tuned_layers")
+    logits = exact_logits(classifier, tuned, rows.to_dict("records"), workspace.cache, progress)
+    write_scores(workspace, checkpoint.id, list(rows["id"]), logits, classifier.path(False), replace=True)
 
 
 def current_classifier(workspace: Workspace, checkpoint: Checkpoint) -> "Classifier":

@@ -81,10 +81,11 @@ def _runner(checkpoint: Checkpoint, tuned: bool, progress: Progress) -> tuple[An
     progress("Loading the encoder", 0, 0)
     from pipelines.model.base import find_base
     from pipelines.model.loading import load_classifier, new_classifier, read_config
+    from pipelines.training.frozen import frozen_depth
 
     config = read_config(checkpoint.folder)
     layers, top = config.encoder["num_hidden_layers"], checkpoint.config.get("model", {}).get("tuned_layers")
-    depth = 0 if top is None else max(0, layers - top)
+    depth = frozen_depth(layers, top)
     if tuned:
         return load_classifier(checkpoint), depth
     base = find_base(checkpoint.base["name"], checkpoint.base["revision"])

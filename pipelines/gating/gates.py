@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from ledger.building import get_build, unbuilt_events
 from ledger.cases import Case, get_case, list_cases
 from ledger.checkpoints import Checkpoint, get_checkpoint, release_log, released_checkpoint
@@ -17,6 +19,7 @@ from ledger.progress import Progress, silent
 from ledger.workspace import Workspace
 from pipelines.audit.audit import audit_scored
 from pipelines.audit.decoder import Decoder, load_decoder
+from pipelines.audit.scoring import score_exactly, unseen
 from pipelines.cases.frozen import stored_decoder, val_rows
 from pipelines.cases.reaudit import reaudit
 from pipelines.gating.checks import SEAMS_GATE, Gate, Outcome, direction_gates, probe_gates, seams_gate
@@ -65,7 +68,11 @@ def run_gates(
     basis = _basis(workspace)
 
     probes = list_probes(workspace)
-    old, new = score_pair(workspace, baseline or model, model, val_rows(workspace, build), progress)
+    val = val_rows(workspace, build)
+    judged = pd.concat([val, probes, *(val_rows(workspace, case.build) for case in chosen)])
+    for each in filter(None, (baseline, model)):
+        score_exactly(workspace, each, unseen(each, judged), progress)
+    old, new = score_pair(workspace, baseline or model, model, val, progress)
     old_probes, new_probes = score_pair(workspace, baseline or model, model, probes, progress)
     gates = direction_gates(head, old if baseline else None, new, settings)
     before = (old_probes, its_decoder) if baseline else None

@@ -22,7 +22,7 @@ from pipelines.model.base import EMBEDDINGS, Base, find_base
 from pipelines.model.layout import trained_columns
 from pipelines.model.memory import reuse_freed_memory
 from pipelines.model.modeling import SeamClassifier, SeamConfig
-from pipelines.model.packed import best_device, has_fast_bf16
+from pipelines.model.packed import best_device
 
 WEIGHTS = "model.safetensors"
 
@@ -36,11 +36,9 @@ class Classifier:
     base: dict[str, Any]  # Name, revision and hash of the pretrained encoder.
     own: set[str]  # The tensors that are not the base model's.
 
-    def path(self, bf16: bool | None = None) -> str:
-        """How its scores are computed, such as `cpu-bf16`. By default, in this machine's precision."""
-        device = self.model.device.type
-        enabled = has_fast_bf16(device) if bf16 is None else bf16
-        return f"{device}-{'bf16' if enabled else 'fp32'}"
+    def path(self, bf16: bool | None) -> str:
+        """How scores in that precision are recorded, such as `cpu-bf16`."""
+        return f"{self.model.device.type}-{'bf16' if bf16 else 'fp32'}"
 
     def save(self, folder: Path) -> None:
         state = self.model.state_dict()

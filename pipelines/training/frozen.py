@@ -6,7 +6,7 @@ tokenizer or token limit can make it stale.
 
 import hashlib
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -20,8 +20,9 @@ from safetensors.torch import save_file
 from ledger.files import trim
 from ledger.progress import Progress, silent
 from pipelines.model.kernels import laid_out
-from pipelines.model.loading import tensor_hash
+from pipelines.model.loading import Classifier, tensor_hash
 from pipelines.model.packed import embed, mean_pool, precision, run_layers, token_batches
+from pipelines.model.streams import encode_stream
 from pipelines.training.team import ALONE, Team
 
 Sequences = Sequence[Sequence[int]]
@@ -96,6 +97,27 @@ class FrozenLayers:
             return states.to(torch.bfloat16 if self.bf16 else torch.float32).split(lengths)
 
         self._states.fill(missing, lower, "Reading the rows", progress)
+
+
+def frozen_depth(layers: int, tuned: int | None) -> int:
+    return 0 if tuned is None else max(0, layers - tuned)
+
+
+@torch.no_grad()
+def exact_logits(
+    classifier: Classifier,
+    tuned: int | None,
+    rows: Sequence[Mapping[str, Any]],
+    cache: Path,
+    progress: Progress,
+) -> np.ndarray:
+    """Rows by labels, in fp32. Checkpoints that share layers share the work, through the cache."""
+    model = classifier.model
+    frozen = FrozenLayers(model.encoder, frozen_depth(len(model.encoder.layers), tuned), False, cache)
+    names, limit = model.layout.streams, model.config.token_limit
+    sequences = [ids for name in names for ids in encode_stream(classifier.tokenizer, rows, name, limit)]
+    vectors = frozen.vectors(sequences, progress).split(len(rows))
+    return model.classify(dict(zip(names, vectors, strict=True))).cpu().numpy()
 
 
 class _Store:

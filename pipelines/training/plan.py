@@ -32,6 +32,13 @@ def label_hashes(rows: pd.DataFrame) -> list[str]:
     return [hashlib.sha256(f"{' '.join(yes)}|{' '.join(no)}".encode()).hexdigest()[:12] for yes, no in pairs]
 
 
+def changed_rows(train: pd.DataFrame, seen: pd.DataFrame) -> np.ndarray:
+    """For each training row, whether it is new to a checkpoint that has `seen` these, or relabelled."""
+    learnt = dict(zip(seen["id"], seen["labels"], strict=True))
+    pairs = zip(train["id"], label_hashes(train), strict=True)
+    return np.array([learnt.get(id) != labels for id, labels in pairs], dtype=bool)
+
+
 def whole_plan(count: int, options: TrainingOptions) -> Plan:
     """The configured epochs over every row; more of them if the set is too small for `min_steps`."""
     size = options.per_device_train_batch_size
@@ -45,10 +52,7 @@ def whole_plan(count: int, options: TrainingOptions) -> Plan:
 
 def fix_plan(train: pd.DataFrame, seen: pd.DataFrame, options: TrainingOptions) -> Plan:
     """The plan for carrying on from a checkpoint of the same recipe, which has learnt the rows in `seen`."""
-    learnt = dict(zip(seen["id"], seen["labels"], strict=True))
-    is_changed = np.array(
-        [learnt.get(id) != labels for id, labels in zip(train["id"], label_hashes(train), strict=True)]
-    )
+    is_changed = changed_rows(train, seen)
     changed, rest = is_changed.nonzero()[0], (~is_changed).nonzero()[0]
     if len(changed) > _SMALL_FIX * len(train) or not options.num_train_epochs:
         return whole_plan(len(train), options)

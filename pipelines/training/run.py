@@ -21,7 +21,7 @@ from pipelines.model.base import find_base
 from pipelines.model.loading import Classifier, new_classifier
 from pipelines.training.config import TrainConfig
 from pipelines.training.examples import Examples
-from pipelines.training.frozen import FrozenLayers
+from pipelines.training.frozen import FrozenLayers, frozen_depth
 from pipelines.training.loop import Trainer
 from pipelines.training.optimizer import honoured
 from pipelines.training.plan import Plan, fix_plan, label_hashes, whole_plan
@@ -155,7 +155,7 @@ class Run:
     def _freeze(self, classifier: Classifier) -> int:
         """Freeze what is not tuned, and return the number of frozen layers."""
         encoder, tuned = classifier.model.encoder, self.config.model.tuned_layers
-        depth = 0 if tuned is None else max(0, len(encoder.layers) - tuned)
+        depth = frozen_depth(len(encoder.layers), tuned)
         encoder.requires_grad_(self.config.training.num_train_epochs > 0)
         if tuned is not None:
             encoder.embeddings.requires_grad_(False)

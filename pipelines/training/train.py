@@ -28,6 +28,7 @@ from ledger.schema import Schema, load_schema
 from ledger.scores import write_scores
 from ledger.workspace import Workspace
 from pipelines.training.config import TrainConfig, default_profile, resolve_config
+from pipelines.training.plan import changed_rows
 
 
 @dataclass(frozen=True)
@@ -204,13 +205,21 @@ def _starting_point(
         notes.append(f"Started from the base model: {current.id} has another encoder shape.")
         return None
     # A row that is taken out gives no gradient, so what it taught would survive a warm start.
-    clean = next(
-        (each for each in lineage(workspace, current) if not _withdrawn(workspace, build, each)), None
-    )
-    if clean is not current:
-        start = clean.id if clean else "the base model"
+    clean = [each for each in lineage(workspace, current) if not _withdrawn(workspace, build, each)]
+    if not clean or clean[0] is not current:
+        start = clean[0].id if clean else "the base model"
         notes.append(f"Started from {start}: {current.id} learnt from rows that were taken out since.")
-    return clean
+    if not clean:
+        return None
+    # Labels that were put back are best unlearnt by an ancestor that never learnt the others.
+    rows = read_split(build.folder, "train", columns=["id", "labels_yes", "labels_no"])
+    alike = [each for each in clean if each.config == clean[0].config]
+    nearest = min(alike, key=lambda each: changed_rows(rows, each.seen()).sum()) if alike[1:] else clean[0]
+    if nearest is not clean[0]:
+        notes.append(
+            f"Started from {nearest.id}: its labels are nearer to this build's than {clean[0].id}'s."
+        )
+    return nearest
 
 
 def _withdrawn(workspace: Workspace, build: Build, checkpoint: Checkpoint) -> int:

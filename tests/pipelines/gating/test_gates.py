@@ -1,14 +1,20 @@
+import numpy as np
 import pytest
 
-from ledger.checkpoints import model_in_use, release_log
+from ledger.building import get_build
+from ledger.building.folder import read_split
+from ledger.checkpoints import get_checkpoint, model_in_use, release_log
 from ledger.curation import remove
 from ledger.errors import SeamsError
+from ledger.scores import lossy_rows, read_scores, write_scores
 from pipelines.audit.decoder import Decoder, save_decoder
 from pipelines.cases.cases import open_case
 from pipelines.gating.comparing import chance_of_worse, compare_checkpoints
 from pipelines.gating.gates import gate_standing, run_gates
 from pipelines.gating.releasing import GatesFailed, list_releases, release, roll_back
 from pipelines.gating.settings import GateSettings
+from pipelines.model.loading import load_classifier
+from pipelines.model.modeling import row_scores
 from tests.planted import SOURCE, TARGET, labelled, make_rows, predict
 
 
@@ -101,3 +107,15 @@ def test_a_release_is_refused_overridden_and_rolled_back(trained):
     assert roll_back(trained).checkpoint is None
     with pytest.raises(SeamsError, match="nothing to roll back"):
         roll_back(trained)
+
+
+def test_gates_put_exact_scores_in_place_of_lossy_ones(trained):
+    model, val = get_checkpoint(trained), read_split(get_build(trained).folder, "val")
+    ids, classifier = list(val["id"]), load_classifier(model)
+    exact, _ = row_scores(classifier.model, classifier.tokenizer, val.to_dict("records"), precision="fp32")
+    write_scores(trained, model.id, ids, exact + 1, "cpu-int8", replace=True)
+    assert len(lossy_rows(trained, model.id, ids)) == len(ids)
+    run_gates(trained)
+    stored = read_scores(trained, model.id, ids)
+    assert not lossy_rows(trained, model.id, ids)
+    assert np.allclose([stored[id] for id in ids], exact, atol=1e-3)

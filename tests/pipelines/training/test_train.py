@@ -66,16 +66,32 @@ def test_a_run_is_skipped_only_when_nothing_changed(trained, seams, tmp_path):
     assert retrain(trained).skipped  # It keeps to the config of the last run.
 
 
-def test_a_small_fix_trains_on_the_changed_rows_and_replay(trained):
+@pytest.mark.parametrize("small_fix", ["heads", "layers"])
+def test_a_small_fix_trains_on_the_changed_rows_and_replay(trained, small_fix):
+    config = {"training.small_fix": small_fix}
+    parent = train(trained, config=config).checkpoint
     rows = list_rows(trained, split="train", label="plain_text", limit=5)
     before = [each["probabilities"]["document_type"]["markdown"] for each in predict(trained, rows)]
     relabel(trained, rows["id"], set={"document_type": "markdown"})
     assert build(trained).train_changed
-    done = train(trained)
-    assert done.parent == list_checkpoints(trained)[0].id
+    done = train(trained, config=config)
+    assert done.parent == parent
     assert "the 5 new or relabelled rows and 48 replayed" in done.notes[-1]
     after = [each["probabilities"]["document_type"]["markdown"] for each in predict(trained, rows)]
     assert np.mean(after) > np.mean(before)
+
+
+def test_a_refit_moves_only_the_heads_and_a_reverted_relabel_leaves_no_trace(trained):
+    clean = get_checkpoint(trained).id
+    rows = list_rows(trained, split="train", label="plain_text", limit=5)
+    wrong = relabel(trained, rows["id"], set={"document_type": "markdown"})
+    before, after = weights(trained, clean), weights(trained, retrain(trained).checkpoint)
+    moved = {name for name in before if not same({name: before[name]}, {name: after[name]})}
+    assert moved and all(name.startswith("heads.") for name in moved)
+
+    revert(trained, wrong.tranche)
+    mended = retrain(trained)
+    assert mended.parent == clean and same(before, weights(trained, mended.checkpoint))
 
 
 def test_after_a_revert_or_a_removal_it_starts_from_what_never_saw_those_rows(trained):
