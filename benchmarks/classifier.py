@@ -1,4 +1,4 @@
-"""What the classifier's benchmarks share: saved results, workspaces, baselines and intervals."""
+"""What the classifier's benchmarks share: workspaces, baselines and intervals."""
 
 import json
 import os
@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
+from benchmarks.running import RUNS
 from ledger.building import build
 from ledger.importing import import_files, read_sightings
 from ledger.rows import Sighting
@@ -19,7 +20,6 @@ from ledger.starter import import_starter
 from ledger.workspace import Workspace, init_workspace
 from pipelines.training.train import train
 
-RUNS = Path(__file__).with_name("runs")
 DATA = Path(os.environ.get("SEAMS_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 SETS = {
     "xstest": "xstest/xstest_v2_completions_*.csv",
@@ -39,16 +39,6 @@ def files(name: str) -> list[Path]:
     if not (found := sorted(DATA.glob(SETS[name]))):
         raise SystemExit(f"No {SETS[name]} under {DATA}. Set SEAMS_DATA to the folder of the public sets.")
     return found
-
-
-def saved(name: str, measure: Callable[[], Any]) -> Any:
-    """The result stored under `name`, measured first if there is none."""
-    path = RUNS / f"{name}.json"
-    if not path.exists():
-        result = measure()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(result, indent=1))
-    return json.loads(path.read_text())
 
 
 def workspace_with(
@@ -107,15 +97,3 @@ def with_interval(score: Callable[[np.ndarray], float | None], groups: Sequence[
     scores = [score(np.concatenate([members[index] for index in draw])) for draw in draws]
     low, high = np.percentile([value for value in scores if value is not None], [2.5, 97.5])
     return [float(score(np.arange(len(groups))) or 0), float(low), float(high)]
-
-
-def print_table(lines: Sequence[dict[str, Any]]) -> None:
-    def cell(value: Any) -> str:
-        if isinstance(value, list):
-            return f"{value[0]:.3f} ({value[1]:.2f}–{value[2]:.2f})"
-        return f"{value:.3f}" if isinstance(value, float) else "" if value is None else str(value)
-
-    columns = list(dict.fromkeys(name for line in lines for name in line))
-    print(f"| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
-    for line in lines:
-        print(f"| {' | '.join(cell(line.get(name)) for name in columns)} |", flush=True)

@@ -1,4 +1,4 @@
-"""Made-up text of real length for the ledger's benchmarks, and how those report."""
+"""Made-up text of real length for the ledger's benchmarks."""
 
 import json
 import os
@@ -12,8 +12,6 @@ from typing import Any
 import numpy as np
 
 from ledger.schema import load_schema
-
-RUNS = Path(__file__).with_name("runs")
 
 
 class Writer:
@@ -73,28 +71,3 @@ class Writer:
                     "families": sorted(set(self.rng.choices(sides[stance], weights, k=2))),
                 }
                 yield row
-
-
-def report(name: str, lines: Sequence[Mapping[str, Any]], **facts: Any) -> None:
-    """Print `lines` as a Markdown table, and save them with `facts` and the machine under `runs/`."""
-
-    def cell(value: Any) -> str:
-        if isinstance(value, float):
-            return f"{value:,.3f}" if value < 10 else f"{value:,.0f}"
-        return f"{value:,}" if isinstance(value, int) else str(value)
-
-    header = list(lines[0])
-    for cells in (header, ["---"] * len(header), *([cell(line[key]) for key in header] for line in lines)):
-        print(f"| {' | '.join(cells)} |")
-    facts |= {"processor": _processor(), "cores": os.cpu_count()}
-    print("\n" + "; ".join(f"{key.replace('_', ' ')}: {cell(value)}" for key, value in facts.items()))
-    RUNS.mkdir(exist_ok=True)
-    path = RUNS / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}.json"
-    path.write_text(json.dumps({"results": lines, **facts}, indent=1), encoding="utf-8")
-    print(f"Saved to {path}")
-
-
-def _processor() -> str:
-    info = Path("/proc/cpuinfo")
-    names = [line for line in info.read_text().splitlines() if "model name" in line] if info.exists() else []
-    return names[0].partition(":")[2].strip() if names else platform.processor()

@@ -23,7 +23,8 @@ from cleanlab.rank import get_label_quality_scores
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
-from benchmarks.classifier import RUNS, files, print_table, saved
+from benchmarks.classifier import files
+from benchmarks.running import RUNS, print_table, saved
 from benchmarks.planting import FAULTS, Fault, promote_in_tranches
 from ledger.building import build
 from ledger.checkpoints import get_checkpoint
@@ -50,7 +51,6 @@ from pipelines.training.train import train
 
 SETS = {"starter": ("family", list(FAULTS)), "xstest": ("stance", ["train_flips", "val_flips"])}
 TOP, MINED, RANDOM = 20, 30, 150
-RANKS = ("top 3", "top 3 of head", "top 3 by growth")
 LEAST_LOSS = 0.02  # Of F1. A share of less than this is noise.
 
 
@@ -117,16 +117,13 @@ def run(bench: Bench, data: str, name: str, seed: int) -> dict[str, Any]:
     if name != "val_flips":  # There the checkpoint and the decoder are the clean ones.
         result["gates stop"] = not run_gates(workspace).passed
     if seam is None:
-        return result | dict.fromkeys([*RANKS, "type right"], False) | {"mended F1": result["faulty F1"]}
-
+        return result | {"top 3": False, "type right": False, "mended F1": result["faulty F1"]}
     ends = {"source": seam.source, "target": seam.target, "head": seam.head}
     found = diagnose(workspace, **ends)
     right = found.failure == fault.kind and (found.where == "train") == fault.retrains
     result |= {
         "rank": seams.index(seam) + 1,
         "top 3": seam in seams[:3],
-        "top 3 of head": seam in [each for each in seams if each.head == seam.head][:3],
-        "top 3 by growth": seam in _by_growth(audit(clean).seams, audit(workspace).seams)[:3],
         "type": found.verdict,
         "type right": right,
     }
@@ -151,14 +148,10 @@ def run(bench: Bench, data: str, name: str, seed: int) -> dict[str, Any]:
         gated = run_gates(workspace)
         result |= {
             "gates pass": gated.passed,
+            "all but the case's": run_gates(workspace, cases=[]).passed,
             "failed": [each.name for each in gated.gates if each.outcome == "fail"],
         }
     return result
-
-
-def _by_growth(before: pd.DataFrame, after: pd.DataFrame) -> list[Seam]:
-    old, new = (each.set_index(list(Seam._fields))["loss"] for each in (before, after))
-    return [Seam(*each) for each in new.sub(old, fill_value=0).sort_values(ascending=False).index]
 
 
 def _attractors(workspace: Workspace, fault: Fault, ends: dict[str, str]) -> dict[str, Any]:
@@ -210,7 +203,7 @@ def report(results: list[dict[str, Any]]) -> None:
         runs[f"{name} recovers"] = ((runs[f"{name} F1"] - runs["faulty F1"]) / lost).where(lost >= LEAST_LOSS)
     if "tail named" in runs:
         runs["tail named"] /= runs["tail misses"]
-    finding = [*RANKS, "type right", *METHODS, "cleanlab", "cleanlab, told", "tranche first", "tail named"]
+    finding = ["top 3", "type right", *METHODS, "cleanlab", "cleanlab, told", "tranche first", "tail named"]
     mending = [
         "clean F1",
         "faulty F1",
@@ -219,6 +212,7 @@ def report(results: list[dict[str, Any]]) -> None:
         "random recovers",
         "gates stop",
         "gates pass",
+        "all but the case's",
     ]
     groups = [
         *((f"{data}, {name}", part) for (data, name), part in runs.groupby(["set", "fault"], sort=False)),

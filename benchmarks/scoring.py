@@ -22,7 +22,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from benchmarks.classifier import RUNS, files, print_table, saved, starter_workspace
+from benchmarks.classifier import files, starter_workspace
+from benchmarks.running import RUNS, apart, print_table, saved
 from benchmarks.stock import Pooler, Stock, padded
 from ledger.checkpoints import get_checkpoint
 from ledger.importing import read_sightings
@@ -148,11 +149,6 @@ def ceiling(dtype: torch.dtype) -> float:
             product()
             best = max(best, 2 * len(inputs) * weight.numel() / (time.perf_counter() - started))
     return best
-
-
-def apart(call: Callable, *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(call, *arguments).result()
 
 
 def speed(max_length: int) -> list[dict[str, Any]]:

@@ -22,7 +22,7 @@ from pipelines.forensics.fixes import apply_fix as apply_fix
 from pipelines.forensics.opinion import features, fitted_scores, training_opinion
 from pipelines.forensics.sides import TrainingSet, scored_val, seam_misses, training_set
 from pipelines.forensics.subject import seam_columns
-from pipelines.forensics.suspects import Suspects, find_suspects, go_together, training_fix
+from pipelines.forensics.suspects import Suspects, find_suspects, go_together, training_fix, val_fix
 
 Failure = Literal["label bug", "mixed row", "support gap", "decoder or evaluation bug"]
 Place = Literal["train", "val", "decoder"]
@@ -110,7 +110,7 @@ def diagnose(
     commonest = Counter(row.fix.summary for row in own).most_common(1)[0][0]
     chosen = next(row for row in own if row.fix.summary == commonest)
     decisions = [each for row in own for each in row.fix.decisions]
-    fix = edit_fix(workspace, decisions, "val") if where == "val" else chosen.fix
+    fix = val_fix(workspace, seam.head, decisions) if where == "val" else chosen.fix
     others = [
         f"{count} to a {_verdict(*cause)}"
         for cause, count in causes.most_common()

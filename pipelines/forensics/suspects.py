@@ -1,10 +1,14 @@
-"""Training rows whose labels on a seam the second opinion doubts, and the smallest fix for them."""
+"""Rows whose labels on a seam the second opinion doubts, and the smallest fix for them."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
+from ledger.building import get_build
+from ledger.building.folder import read_manifest
 from ledger.curation import Decision, list_tranches
+from ledger.curation.blame import last_relabels
 from ledger.workspace import Workspace
 from pipelines.forensics.fixes import Fix, edit_fix
 from pipelines.forensics.opinion import Opinion
@@ -17,7 +21,7 @@ _PLAINLY_IN_TRANCHE, _DOUBTED_IN_TRANCHE = 0.6, 0.35  # Less will do where most 
 # above what the starter corpus gives: for rows that share one rival label, and for any rows.
 _CHANCE_WITH_RIVAL, _CHANCE = 0.3, 0.35
 _SUPPORTED = 0.3  # The likeness from which a row's own label is believed.
-_LEAST_GUILTY = 5
+_LEAST_GUILTY, _LEAST_GUILTY_VAL = 5, 3
 _REVERT_SHARE = 0.7
 _TOGETHER_SHARE, _TOGETHER_ROWS = 0.05, 3
 
@@ -117,4 +121,17 @@ def training_fix(workspace: Workspace, train: TrainingSet, suspects: Suspects) -
             share = f"{len(decisions):,} of its {tranche['rows']:,} rows"
             summary = f"Revert tranche {suspects.tranche}: {share} are suspect."
             return Fix("revert", summary, retrain=True, tranche=suspects.tranche)
+    return fix
+
+
+def val_fix(workspace: Workspace, head: str, decisions: list[Decision]) -> Fix:
+    """Relabel the doubted val rows. If they are most of one relabelling, the rest of it is as doubtful."""
+    fix = edit_fix(workspace, decisions, "val")
+    relabels = last_relabels(workspace, head, read_manifest(get_build(workspace).folder)["event"])
+    blamed = Counter(relabels[each.id] for each in fix.decisions if each.id in relabels and not each.action)
+    for id, count in blamed.most_common(1):
+        tranche = list_tranches(workspace).set_index("id").loc[id]
+        if not tranche["reverted"] and count >= max(_LEAST_GUILTY_VAL, tranche["rows"] / 2):
+            summary = f"Revert tranche {id}: {count:,} of its {tranche['rows']:,} rows are doubted val rows."
+            return Fix("revert", summary, tranche=id)
     return fix

@@ -216,9 +216,7 @@ def _starting_point(
     alike = [each for each in clean if each.config == clean[0].config]
     nearest = min(alike, key=lambda each: changed_rows(rows, each.seen()).sum()) if alike[1:] else clean[0]
     if nearest is not clean[0]:
-        notes.append(
-            f"Started from {nearest.id}: its labels are nearer to this build's than {clean[0].id}'s."
-        )
+        notes.append(f"Started from {nearest.id}: it has less to unlearn than {clean[0].id}.")
     return nearest
 
 

@@ -40,6 +40,16 @@ def test_wrong_val_labels_are_mended_without_a_retrain(faulty):
         diagnose(faulty, *MISLABELLED)
 
 
+def test_val_rows_that_one_relabelling_spoilt_are_mended_by_reverting_it(faulty):
+    apply_fix(faulty, diagnose(faulty, *MISLABELLED).fix)
+    given, true = MISLABELLED
+    rows = list_rows(faulty, split="val", label=true, limit=4)
+    spoilt = relabel(faulty, rows["id"], add=[given], drop=[true]).tranche
+    build(faulty)
+    fix = diagnose(faulty, *MISLABELLED).fix
+    assert (fix.kind, fix.tranche, fix.retrain) == ("revert", spoilt, False)
+
+
 def test_a_fix_is_refused_once_one_of_its_rows_has_changed(faulty):
     found = diagnose(faulty, *MISLABELLED)
     relabel(faulty, found.rows[0].id, add=["creative_writing"])
