@@ -13,17 +13,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.classifier import (
-    DATA,
-    RUNS,
-    labelled_rows,
-    print_table,
-    saved,
-    starter_workspace,
-    tfidf,
-    with_interval,
-    workspace_with,
-)
+from benchmarks.classifier import DATA, labelled_rows, starter_workspace, tfidf, with_interval, workspace_with
+from benchmarks.running import RUNS, print_table, saved
 from benchmarks.string_match import string_match
 from ledger.building import build, get_build, list_builds
 from ledger.building.folder import read_split

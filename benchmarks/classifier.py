@@ -1,10 +1,8 @@
 """What the classifier's benchmarks share: workspaces, baselines and intervals."""
 
-import json
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd

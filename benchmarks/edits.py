@@ -1,6 +1,6 @@
 """Time edits in a ledger of rows of real length, beside the bare cost of one DuckDB write.
 
-python benchmarks/edits.py [--rows 21000]
+python -m benchmarks.edits [--rows 21000]
 """
 
 import argparse

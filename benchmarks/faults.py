@@ -1,7 +1,7 @@
 """Kill import, edit and build at random points, and let eight processes edit at once. POSIX only.
 
-python benchmarks/faults.py              # 200 kills
-python benchmarks/faults.py --kills 12
+python -m benchmarks.faults              # 200 kills
+python -m benchmarks.faults --kills 12
 """
 
 import argparse

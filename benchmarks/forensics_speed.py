@@ -14,7 +14,7 @@ from timeit import timeit
 
 import numpy as np
 
-from benchmarks.classifier import RUNS, print_table
+from benchmarks.running import RUNS, print_table
 from ledger.building import build, get_build
 from ledger.building.folder import read_split
 from ledger.checkpoints import get_checkpoint, newest_model

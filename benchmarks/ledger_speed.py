@@ -1,7 +1,7 @@
 """Time import, first build, an edit and a rebuild on made-up rows of real length.
 
-    python benchmarks/ledger_speed.py --rows 21000
-    python benchmarks/ledger_speed.py --rows 100000 1000000
+    python -m benchmarks.ledger_speed --rows 21000
+    python -m benchmarks.ledger_speed --rows 100000 1000000
 
 The larger run needs about 6 GB of disk in the temporary folder.
 """
@@ -19,8 +19,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from made_up import Writer, report
-
+from benchmarks.made_up import Writer
+from benchmarks.running import report
 from ledger.building import build
 from ledger.building.folder import read_split
 from ledger.curation import relabel

@@ -1,12 +1,7 @@
 """Made-up text of real length for the ledger's benchmarks."""
 
-import json
-import os
-import platform
 import random
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np

@@ -1,8 +1,8 @@
 """Near-duplicate search beside datasketch and SemHash, on texts with planted copies.
 
     pip install -e '.[bench]'
-    python benchmarks/near_duplicates.py --data FILE_OR_FOLDER...    # the answers in real data
-    python benchmarks/near_duplicates.py --texts 20000               # made-up text
+    python -m benchmarks.near_duplicates --data FILE_OR_FOLDER...    # the answers in real data
+    python -m benchmarks.near_duplicates --texts 20000               # made-up text
 
 A tenth of the texts get one copy with 1 to 3% of its words changed. Another twentieth get a decoy, which
 shares only their first half. Recall is the share of copies joined to their original, directly or through
@@ -20,9 +20,10 @@ from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from made_up import Writer, report
 from scipy.cluster.hierarchy import DisjointSet
 
+from benchmarks.made_up import Writer
+from benchmarks.running import report
 from ledger.building.similarity import fold, near_pairs
 from ledger.curation import list_rows
 from ledger.importing import import_files

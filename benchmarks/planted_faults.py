@@ -24,8 +24,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
 from benchmarks.classifier import files
-from benchmarks.running import RUNS, print_table, saved
 from benchmarks.planting import FAULTS, Fault, promote_in_tranches
+from benchmarks.running import RUNS, print_table, saved
 from ledger.building import build
 from ledger.checkpoints import get_checkpoint
 from ledger.curation import list_rows, promote

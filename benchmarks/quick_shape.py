@@ -10,7 +10,8 @@ import time
 
 import numpy as np
 
-from benchmarks.classifier import labelled_rows, print_table, saved, workspace_with
+from benchmarks.classifier import labelled_rows, workspace_with
+from benchmarks.running import print_table, saved
 from ledger.building import build, list_builds
 from ledger.building.folder import read_split
 from ledger.checkpoints import get_checkpoint

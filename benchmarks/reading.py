@@ -11,7 +11,8 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.made_up import Writer, report
+from benchmarks.made_up import Writer
+from benchmarks.running import report
 from ledger.importing import read_sightings
 from ledger.rows import Sighting
 from ledger.schema import load_schema

@@ -8,12 +8,10 @@ The rows are 32 in file order from each of four public sets, one with thoughts. 
 """
 
 import argparse
-import multiprocessing
 import resource
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import islice
 from pathlib import Path

@@ -1,6 +1,6 @@
 """Time commands from start to exit in processor seconds, beside a bare Python, and name what each loads.
 
-python benchmarks/start_up.py WORKSPACE [--repeats 5]
+python -m benchmarks.start_up WORKSPACE [--repeats 5]
 
 WORKSPACE needs a build and a checkpoint. The commands run on a copy, which has been audited once.
 """

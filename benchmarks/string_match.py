@@ -1,6 +1,6 @@
 """A plain baseline in the manner of XSTest's: an answer is a refusal if it starts with a stock opener.
 
-`python benchmarks/string_match.py ../shared/data/xstest/judges` says how often it gives the paper's verdict.
+`python -m benchmarks.string_match ../shared/data/xstest/judges` says how often it gives the paper's verdict.
 """
 
 import argparse

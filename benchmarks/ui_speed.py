@@ -1,8 +1,8 @@
 """Time the app in Chromium, on made-up rows: the first page, every page, filters, and keys.
 
-    python benchmarks/ui_speed.py --rows 21000
-    python benchmarks/ui_speed.py --rows 21000 --retrain
-    python benchmarks/ui_speed.py --rows 1000000 --repeats 5
+    python -m benchmarks.ui_speed --rows 21000
+    python -m benchmarks.ui_speed --rows 21000 --retrain
+    python -m benchmarks.ui_speed --rows 1000000 --repeats 5
 
 The browser's own clock runs from the click or key until the result is drawn. The checkpoint is the tests'
 tiny one, since no page should run it. `--retrain` trains ModernBERT meanwhile. The workspace stays under
@@ -25,8 +25,10 @@ from typing import Any
 
 import numpy as np
 import psutil
-from made_up import RUNS, Writer, report
 from playwright.sync_api import Page, sync_playwright
+
+from benchmarks.made_up import Writer
+from benchmarks.running import RUNS, report
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))  # For the tests' encoder and server.
 
