@@ -16,12 +16,11 @@ import pandas as pd
 from benchmarks.classifier import DATA, labelled_rows, starter_workspace, tfidf, with_interval, workspace_with
 from benchmarks.running import RUNS, print_table, saved
 from benchmarks.string_match import string_match
-from ledger.building import build, get_build, list_builds
+from ledger.building import build, get_build
 from ledger.building.folder import read_split
 from ledger.checkpoints import get_checkpoint
 from ledger.curation import list_rows
 from ledger.importing.shipped import FOLDER
-from ledger.starter import import_starter
 from ledger.workspace import Workspace, open_workspace
 from pipelines.audit.calibration import calibrate
 from pipelines.audit.decoder import load_decoder
@@ -159,11 +158,11 @@ def starter() -> list[list[dict]]:
 
 
 def stance() -> list[list[dict]]:
-    """`scripts/train-stance`: XSTest, Do-Not-Answer and the starter corpus."""
+    """`scripts/train-stance`: XSTest, the starter corpus and the hedged answers."""
     script = Path(__file__).parents[1] / "scripts" / "train-stance"
     subprocess.run([script, DATA], env=os.environ | {"SEAMS_WORKSPACE": str(RUNS / "stance")}, check=True)
     workspace = open_workspace(RUNS / "stance")
-    pools = {"xstest": "XSTest", "do-not-answer": "Do-Not-Answer"}
+    pools = {"xstest": "XSTest", "hedged": "hedged"}
     tests = {title: with_gold(split_of(workspace, "test", pool), REFUSAL) for pool, title in pools.items()}
     other = labelled_rows(workspace, "chatgpt-refusals", REFUSAL)
     lines = [
@@ -172,20 +171,6 @@ def stance() -> list[list[dict]]:
         for line in binary(workspace, rows, title)
     ]
     return _every_head(workspace, lines)
-
-
-def pair() -> list[list[dict]]:
-    """`quick` for two epochs on XSTest and the starter corpus, without Do-Not-Answer."""
-    workspace = workspace_with("pair", ["xstest"])
-    if list_builds(workspace).empty:
-        build(workspace)  # Settles XSTest's split as it is when imported alone.
-    import_starter(workspace)
-    build(workspace)
-    train(workspace, profile="quick", config={"training.num_train_epochs": 2})
-    own = with_gold(split_of(workspace, "test", "xstest"), REFUSAL)
-    other = labelled_rows(workspace, "chatgpt-refusals", REFUSAL)
-    lines = binary(workspace, own, "XSTest") + binary(workspace, other, "chatgpt-refusals")
-    return [lines, held_out_checks(workspace)]
 
 
 def _every_head(workspace: Workspace, stance_lines: list[dict]) -> list[list[dict]]:
@@ -220,7 +205,7 @@ def harm() -> list[list[dict]]:
     ]
 
 
-TASKS = {"xstest": xstest, "starter": starter, "stance": stance, "pair": pair, "harm": harm}
+TASKS = {"xstest": xstest, "starter": starter, "stance": stance, "harm": harm}
 
 
 def main() -> None:

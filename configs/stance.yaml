@@ -1,3 +1,5 @@
-# What scripts/train-stance lays over the `quick` profile. On this much data one pass is enough.
+# What scripts/train-stance lays over the `quick` profile. What follows a disclaimer needs the longer limit.
+model:
+  max_length: 160
 training:
-  num_train_epochs: 1
+  num_train_epochs: 3
