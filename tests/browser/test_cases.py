@@ -16,7 +16,7 @@ def go(app, name):
 def test_a_case_goes_from_its_seam_to_anchors_and_a_release(trained, app):
     page = app.open("seams")
     app.press("Open as a case")
-    app.see("frozen misses are right")
+    app.see("Val rows, frozen on")
     go(app, "Roll out")
     page.get_by_role("combobox", name="Model runs on").click()
     page.get_by_role("option", name="Synthetic").click()

@@ -35,14 +35,10 @@ def attractors_panel(seam: Seam, checkpoint: Checkpoint, miss_ids: list[str]) ->
     """The training rows that pull the misses, rolled up by tranche, pool and phrase, and ready to edit."""
     if not _is_prepared(seam, checkpoint):
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
+    summary, details = st.empty(), st.expander("By tranche, pool and phrase")
+    with details:
         method = session.choose(
-            st.segmented_control,
-            "Method",
-            "method",
-            METHODS,
-            format_func=lambda name: name.replace("_", " "),
-            label_visibility="collapsed",
+            st.segmented_control, "Method", "method", METHODS, format_func=lambda name: name.replace("_", " ")
         )
         st.caption(_METHODS[method])
     with session.progress_bar() as progress:
@@ -56,7 +52,7 @@ def attractors_panel(seam: Seam, checkpoint: Checkpoint, miss_ids: list[str]) ->
             method=method,
             progress=progress,
         )
-    st.info(plain(found.summary))
+    summary.caption(plain(f"Training rows. {found.summary}"))
     if found.rows.empty:
         return
     shares = {
@@ -66,16 +62,21 @@ def attractors_panel(seam: Seam, checkpoint: Checkpoint, miss_ids: list[str]) ->
         "rows": st.column_config.NumberColumn(help="In the training set."),
     }
     roll_ups: list[pd.DataFrame] = [found.tranches, found.pools, found.phrases]
-    for column, lines in zip(st.columns(3), roll_ups, strict=True):
-        with column:
+    with details:
+        for lines in (each for each in roll_ups if len(each)):
             shown = lines.assign(pull=100 * lines["pull"])[[lines.columns[0], "pull", "rows"]]
             show_table(shown, most=4, column_config=shares)
     notes = {
-        each.id: f"<small>Pull {each.score:.2f}, learnt in tranche {each.tranche} as</small> "
-        + (chips(each.labels, [seam.target]) or "none")
+        each.id: f"<small>Pull {each.score:.2f}, learnt in tranche {each.tranche}</small>"
         for each in found.rows.itertuples()
     }
-    row_cards(list(notes), f"attractors-{method}-{'-'.join(seam)}", notes=notes, reason=edit_reason(seam))
+    row_cards(
+        list(notes),
+        f"attractors-{method}-{'-'.join(seam)}",
+        notes=notes,
+        reason=edit_reason(seam),
+        narrow=True,
+    )
 
 
 @session.plain_errors()
@@ -138,24 +139,29 @@ def _offer(fix: Fix, seam: Seam, label: str, key: str, *, about: str = "", prima
         if fix.applies:
             kind = "primary" if primary else "secondary"
             st.button(label, key=f"fix-{key}", type=kind, on_click=session.action(partial(accept, fix)))  # type: ignore[arg-type]
+        elif fix.kind == "anchors":
+            st.button("Go to the anchors", type="primary", on_click=partial(session.set_view, step="Anchors"))
+        elif primary:
+            st.button("Go to the re-audit", on_click=partial(session.set_view, step="Re-audit"))
         st.markdown(plain(about + fix.summary))
 
 
 def _is_prepared(seam: Seam, checkpoint: Checkpoint) -> bool:
-    """Whether the training rows have been read. If not, it offers the job that reads them."""
+    """Whether the training rows have been read. If not, it starts the job that reads them."""
     workspace = session.workspace()
     require_model(checkpoint)
     job = jobs.latest_job("evidence")
-    if job and job.state == "running":
-        jobs.job_progress("evidence")
-        return False
     if evidence_is_ready(workspace, checkpoint, seam.head):
         return True
-    st.info(f"The training rows of {checkpoint.id} have to be read once. That runs in the background.")
-    start = session.action(
-        lambda: jobs.follow(start_job(workspace, "evidence", head=seam.head, checkpoint=checkpoint.id))
-    )
-    st.button("Read the training rows", type="primary", on_click=start)
-    if job and job.state == "failed":
+    if job and job.state == "running":
+        st.caption("The training rows are read once for each checkpoint. You can go on meanwhile.")
+        jobs.job_progress("evidence")
+        return False
+    asked = {"head": seam.head, "checkpoint": checkpoint.id}
+    if job and job.arguments == asked and job.state != "done":
         jobs.job_report(job, "evidence")
+    elif st.session_state.get("_reading") != asked or st.button("Read the training rows again"):
+        st.session_state["_reading"] = asked
+        jobs.follow(start_job(workspace, "evidence", **asked))
+        st.rerun()
     return False

@@ -23,12 +23,19 @@ _DONE = {None: "Relabelled", "promote": "Promoted", "remove": "Removed", "edge":
 
 
 def row_cards(
-    ids: Sequence[str], key: str, *, notes: Mapping[str, str] | None = None, reason: str = ""
+    ids: Sequence[str],
+    key: str,
+    *,
+    notes: Mapping[str, str] | None = None,
+    reason: str = "",
+    narrow: bool = False,
 ) -> None:
     """Cards for these rows, a page at a time. `notes` is HTML by row id; `reason` goes with each edit."""
+    cards = st.container()
     shown = list(ids[pager(len(ids), key)])
     for row in list_rows(session.workspace(), ids=shown).to_dict("records") if shown else ():
-        row_card(row, key, note=(notes or {}).get(row["id"], ""), reason=reason)
+        with cards:
+            row_card(row, key, note=(notes or {}).get(row["id"], ""), reason=reason, narrow=narrow)
 
 
 def pager(count: int, key: str) -> slice:
@@ -44,15 +51,26 @@ def pager(count: int, key: str) -> slice:
     return slice((page - 1) * _PAGE_SIZE, page * _PAGE_SIZE)
 
 
-def row_card(row: Row, key: str, *, note: str = "", reason: str = "") -> None:
+def row_card(row: Row, key: str, *, note: str = "", reason: str = "", narrow: bool = False) -> None:
     """One line of `list_rows`. An edit is refused if the row has changed since it was drawn."""
     with st.container(border=True, key=f"row-{key}-{row['id'][:12]}"):
-        texts, editor = st.columns([3, 2], gap="medium")
-        texts.html(row_texts(row) + note)
-        facts = [row["id"][:12], row["status"], *row_facts(row)]
-        texts.html(chips(facts, wrong=row["flags"]))
-        with editor:
-            if row["status"] != "superseded":
+        facts = chips([row["id"][:12], row["status"], *row_facts(row)], wrong=row["flags"])
+        if narrow:
+            given = chips(
+                each for labels in given_labels(session.workspace().schema, row).values() for each in labels
+            )
+            st.html(f"{row_texts(row)}<div><small>labelled</small> {given or 'nothing'}</div>{note}")
+            foot = st.container(horizontal=True, vertical_alignment="center")
+            foot.html(facts, width="stretch")
+            editor = foot.popover("Edit", key=f"edit-{key}-{row['id']}-{row['version']}", on_change="rerun")
+            shown = editor.open
+        else:
+            texts, editor = st.columns([3, 2], gap="medium")
+            texts.html(row_texts(row) + note)
+            texts.html(facts)
+            shown = True
+        if shown and row["status"] != "superseded":
+            with editor:
                 _editor(row, f"{key}-{row['id']}-{row['version']}", reason)
 
 

@@ -6,27 +6,25 @@ import streamlit as st
 
 from ledger.cases import Case, get_case, list_cases
 from ledger.checkpoints import Checkpoint, get_checkpoint
-from ledger.curation import revert
-from pipelines.cases.cases import FAILURE_TYPES, case_tranches, close_case, seam_of, update_case
+from pipelines.cases.cases import FAILURE_TYPES, seam_of, update_case
 from pipelines.cases.reaudit import Reaudit, reaudit
-from pipelines.cases.report import case_report
 from pipelines.jobs.control import start_job
+from pipelines.jobs.kinds import TRAINING_JOBS
 from pipelines.status import Status
 from workbench.parts import evidence, jobs, session
 from workbench.parts.anchors import anchors_panel, rollout_panel
+from workbench.parts.case_record import record_panel
 from workbench.parts.gates import gates_panel
-from workbench.parts.loop_bar import TRAINING_JOBS, loop_bar
-from workbench.parts.pickers import pick_checkpoint
+from workbench.parts.loop_bar import loop_bar, retrain
 from workbench.parts.row_card import row_cards
-from workbench.parts.text import chips, counted, plain
+from workbench.parts.text import chips, plain
 
 _EVIDENCE = {
-    "Attractors": evidence.attractors_panel,
     "Ablation": evidence.ablation_panel,
     "Lens": evidence.lens_panel,
     "Diagnosis": evidence.diagnosis_panel,
 }
-_STEPS = ["Misses", *_EVIDENCE, "Anchors", "Roll out", "Re-audit", "Gates", "Record"]
+_STEPS = ["Both sides", *_EVIDENCE, "Anchors", "Roll out", "Re-audit", "Gates", "Record"]
 
 
 def page() -> None:
@@ -39,28 +37,30 @@ def page() -> None:
     st.query_params.setdefault("case", str(get_case(workspace).id))
     with st.container(horizontal=True, vertical_alignment="center"):
         case = _pick(cases)
-        diagnosis = f", {case.diagnosis}" if case.diagnosis else ""
-        st.caption(
-            f"{counted(len(case.misses), 'row')} frozen on {case.checkpoint}, loss {case.loss:.1f}{diagnosis}"
-        )
-    step = session.choose(st.segmented_control, "Step", "step", _STEPS, label_visibility="collapsed")
-    newest = now.checkpoints[-1] if now.checkpoints else get_checkpoint(workspace)
+        standing = st.empty()
+    step = session.choose_view(_STEPS, "step")
+    frozen, newest = get_checkpoint(workspace, case.checkpoint), get_checkpoint(workspace)
+    with session.progress_bar() as progress:
+        result = reaudit(workspace, case.id, checkpoint=newest.id, progress=progress)
+    colour = {"closed": "blue", "open": "orange"}.get(result.verdict, "gray")
+    about = [f"{result.right} of {result.frozen} right on {newest.id}", case.diagnosis]
+    standing.markdown(f":{colour}-badge[{result.verdict}] {plain(', '.join(filter(None, about)))}")
     if step in _EVIDENCE:
         if step == "Diagnosis":
             _name_failure(case)
-        _EVIDENCE[step](seam_of(case), get_checkpoint(workspace, case.checkpoint), case.misses)
-    elif step == "Misses":
-        _misses(case, newest)
+        _EVIDENCE[step](seam_of(case), frozen, case.misses)
+    elif step == "Both sides":
+        _both_sides(case, frozen, result)
     elif step == "Anchors":
         anchors_panel(case, newest)
     elif step == "Roll out":
         rollout_panel(case, newest)
     elif step == "Re-audit":
-        _reaudit(case, now)
+        _reaudit(result, newest, now)
     elif step == "Gates":
         gates_panel(newest)
     else:
-        _record(case, newest)
+        record_panel(case, result)
 
 
 def _pick(cases: dict[int, Case]) -> Case:
@@ -69,22 +69,25 @@ def _pick(cases: dict[int, Case]) -> Case:
     return cases[session.choose(box, "Case", "case", list(cases), keep=True)]
 
 
-def _rerun(case: Case, checkpoint: Checkpoint) -> Reaudit:
-    with session.progress_bar() as progress:
-        return reaudit(session.workspace(), case.id, checkpoint=checkpoint.id, progress=progress)
-
-
-def _misses(case: Case, checkpoint: Checkpoint) -> None:
-    result = _rerun(case, checkpoint)
+def _both_sides(case: Case, frozen: Checkpoint, result: Reaudit) -> None:
     labels = session.workspace().schema.head(case.head).labels
-    lines = [f"{name}: {labels[name].definition}" for name in (case.source, case.target) if name in labels]
-    st.caption("  \n".join(map(plain, [*lines, f"On {result.checkpoint}: {result.summary}"])))
-    notes = {}
-    for miss in result.misses.itertuples():
-        notes[miss.id] = chips([miss.state + (f": {miss.fixed}" if miss.fixed else "")], wrong=["wrong"])
-        if miss.predicted is not None:
-            notes[miss.id] += f" <small>model says</small> {chips(miss.predicted) or 'none'}"
-    row_cards(case.misses, f"case-{case.id}", notes=notes, reason=case.title)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        ends = [name for name in (case.source, case.target) if name in labels]
+        st.caption("  \n".join(plain(f"{name}: {labels[name].definition}") for name in ends), width="stretch")
+        session.link("review", "Review by keyboard", queue="seam", **seam_of(case)._asdict())
+    misses, pulling = st.columns(2, gap="medium")
+    with misses:
+        st.subheader(f"Misses ({len(case.misses):,})", anchor=False)
+        st.caption(plain(f"Val rows, frozen on {case.checkpoint} with a loss of {case.loss:.1f}."))
+        notes = {}
+        for miss in result.misses.itertuples():
+            notes[miss.id] = chips([miss.state + (f": {miss.fixed}" if miss.fixed else "")], wrong=["wrong"])
+            if miss.predicted is not None:
+                notes[miss.id] += f" <small>model says</small> {chips(miss.predicted) or 'none'}"
+        row_cards(case.misses, f"case-{case.id}", notes=notes, reason=case.title, narrow=True)
+    with pulling:
+        st.subheader("Attractors", anchor=False)
+        evidence.attractors_panel(seam_of(case), frozen, case.misses)
 
 
 def _name_failure(case: Case) -> None:
@@ -103,17 +106,14 @@ def _name_failure(case: Case) -> None:
     )
 
 
-def _reaudit(case: Case, now: Status) -> None:
-    jobs.job_progress(*TRAINING_JOBS)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        if (checkpoint := pick_checkpoint()) is None:
-            return
-        verdict = st.empty()
-    result = _rerun(case, checkpoint)
-    show = {"closed": verdict.success, "open": verdict.warning}.get(result.verdict, verdict.info)
+def _reaudit(result: Reaudit, newest: Checkpoint, now: Status) -> None:
+    show = {"closed": st.success, "open": st.warning}.get(result.verdict, st.info)
     show(plain(f"{result.verdict.capitalize()}: {result.summary}"))
-    if now.unbuilt or now.needs_retrain:
-        st.caption("Edits of val rows count at once. For edits of training rows, press **Retrain**.")
+    job = jobs.latest_job(*TRAINING_JOBS)
+    if job and job.state == "running":
+        jobs.job_progress(*TRAINING_JOBS)
+    else:
+        _next_step(result, newest, now)
     steps, grown = st.columns(2)
     steps.subheader("Where the change came from", anchor=False)
     columns = {
@@ -132,57 +132,22 @@ def _reaudit(case: Case, now: Status) -> None:
         grown.caption("None did.")
 
 
-def _record(case: Case, checkpoint: Checkpoint) -> None:
-    workspace = session.workspace()
-    log, work = st.columns([3, 2], gap="large")
-    with log:
-        with st.form(f"note-{case.id}", border=False, clear_on_submit=True):
-            st.text_area("Note", key="note", height=80)
-            st.form_submit_button("Add the note", on_click=session.action(partial(_add_note, case)))
-        for entry in reversed(case.entries):
-            st.caption(plain(f"{entry.when} UTC, {entry.who}: {entry.data.get('name', entry.kind)}"))
-            st.text(entry.text)
-            if entry.data.get("table"):
-                st.dataframe(entry.data["table"][:10], row_height=28)
-    with work:
-        gather = session.action(lambda: jobs.follow(start_job(workspace, "case_evidence", case=case.id)))
-        st.button("Keep the evidence", on_click=gather, help="Store the diagnosis, attractors and ablation.")
-        jobs.job_progress("case_evidence")
-        with session.plain_errors(), st.container(horizontal=True):
-            result = _rerun(case, checkpoint)
-            for name, suffix in (("HTML", ".html"), ("Markdown", ".md")):
-                report = partial(case_report, workspace, result, suffix)
-                st.download_button(
-                    f"{name} report", report, f"case-{case.id}{suffix}", icon=":material/download:"
-                )
-        _tranches(case)
-        if case.status == "open":
-            with st.form(f"close-{case.id}", border=False):
-                st.text_input("Reason, if the seam is not closed", key="closing")
-                st.form_submit_button("Close the case", on_click=session.action(partial(_close, case)))
+def _next_step(result: Reaudit, newest: Checkpoint, now: Status) -> None:
+    def afresh() -> None:
+        options = {"profile": newest.profile, "config": newest.overrides, "fresh": True}
+        jobs.follow(start_job(session.workspace(), "train", **options))
 
-
-def _tranches(case: Case) -> None:
-    def take_back(tranche: int) -> str:
-        revert(session.workspace(), tranche, reason=case.title)
-        return f"Reverted tranche {tranche}."
-
-    st.subheader("Tranches", anchor=False)
-    tranches = case_tranches(session.workspace(), case.id)
-    if tranches.empty:
-        st.caption("Edits that you make from this case are listed here.")
-    for each in tranches.itertuples():
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.text(f"{each.id}: {each.kind} of {counted(each.rows, 'row')}" + ", reverted" * each.reverted)
-            if not each.reverted:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if now.needs_build or now.needs_retrain:
+            st.button("Rebuild and retrain", type="primary", on_click=session.action(retrain))
+            st.caption("Edits of val rows count at once. It retrains only if the training set has changed.")
+        elif result.verdict != "open":
+            st.button("Go on to the gates", type="primary", on_click=partial(session.set_view, step="Gates"))
+        else:
+            st.button("Mine anchors", on_click=partial(session.set_view, step="Anchors"))
+            if newest.parent:
                 st.button(
-                    "Revert", key=f"revert-{each.id}", on_click=session.action(partial(take_back, each.id))
+                    "Train afresh", on_click=session.action(afresh), help="Tune the layers on every row."
                 )
-
-
-def _add_note(case: Case) -> None:
-    update_case(session.workspace(), case.id, note=st.session_state["note"])
-
-
-def _close(case: Case) -> str:
-    return close_case(session.workspace(), case.id, reason=st.session_state["closing"]).entries[-1].text
+            st.button("Drop the case", on_click=partial(session.set_view, step="Record"))
+            st.caption("An open case stops every release, until it is closed or dropped with a reason.")
