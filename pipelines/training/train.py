@@ -200,15 +200,21 @@ def _starting_point(
     current = current_model(workspace)
     if current is None or current.kind == "rough":
         return None
-    same_layers = current.kind == "imported" or current.config["model"]["layers"] == settings.model.layers
-    if current.base["name"] != settings.model.name or not same_layers:
-        notes.append(f"Started from the base model: {current.id} has another encoder shape.")
-        return None
-    # A row that is taken out gives no gradient, so what it taught would survive a warm start.
-    clean = [each for each in lineage(workspace, current) if not _withdrawn(workspace, build, each)]
+
+    def fits(model: Checkpoint) -> bool:
+        same_layers = model.kind == "imported" or model.config["model"]["layers"] == settings.model.layers
+        return model.kind != "rough" and model.base["name"] == settings.model.name and same_layers
+
+    def unspoilt(model: Checkpoint) -> list[Checkpoint]:
+        """A row that is taken out gives no gradient, so what it taught would survive a warm start."""
+        line = lineage(workspace, model) if fits(model) else []
+        return [each for each in line if not _withdrawn(workspace, build, each)]
+
+    # Failing the released line, a newer one spares a second run from the base model.
+    clean = unspoilt(current) or unspoilt(newest_model(workspace) or current)
     if not clean or clean[0] is not current:
-        start = clean[0].id if clean else "the base model"
-        notes.append(f"Started from {start}: {current.id} learnt from rows that were taken out since.")
+        why = "learnt from rows that were taken out since" if fits(current) else "has another encoder shape"
+        notes.append(f"Started from {clean[0].id if clean else 'the base model'}: {current.id} {why}.")
     if not clean:
         return None
     # Labels that were put back are best unlearnt by an ancestor that never learnt the others.

@@ -13,6 +13,7 @@ from ledger.errors import SeamsError
 from ledger.maintenance import add_label, rename_label
 from ledger.workspace import init_workspace, open_workspace
 from pipelines.audit.audit import audit
+from pipelines.gating.releasing import release
 from pipelines.model.loading import read_classifier
 from pipelines.serving.predicting import predict
 from pipelines.training import frozen, gradient
@@ -104,8 +105,13 @@ def test_after_a_revert_or_a_removal_it_starts_from_what_never_saw_those_rows(tr
     assert mended.parent == clean
     assert tainted.checkpoint in mended.notes[0]
 
-    remove(trained, list_rows(trained, split="train", limit=1)["id"])
-    assert retrain(trained).parent is None
+    release(trained)
+    first, second = list_rows(trained, split="train", status="promoted", label="plain_text", limit=2)["id"]
+    remove(trained, [first])
+    anew = retrain(trained)
+    assert anew.parent is None
+    relabel(trained, [second], set={"document_type": "markdown"})
+    assert retrain(trained).parent == anew.checkpoint
 
 
 def test_seeded_runs_repeat_with_or_without_the_cache(trained):
