@@ -11,15 +11,14 @@ import argparse
 import resource
 import shutil
 import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.classifier import files, saved
-from benchmarks.made_up import RUNS, Writer, report
+from benchmarks.classifier import files
+from benchmarks.made_up import Writer
+from benchmarks.running import RUNS, apart, report, saved
 from ledger.candidates import candidate_numbers, read_pages
 from ledger.checkpoints import get_checkpoint
 from ledger.curation import add_sightings, list_pools
@@ -65,7 +64,7 @@ def other_seams(seams: list[Seam], count: int) -> list[Seam]:
 
 def recall(source: Path, shares: list[float], count: int, row_ms: float | None) -> None:
     from pipelines.model.loading import load_classifier
-    from pipelines.model.modeling import row_logits
+    from pipelines.model.modeling import row_scores
 
     workspace = copied(source, "mining")
     if "public" not in set(list_pools(workspace)["pool"]):
@@ -80,9 +79,9 @@ def recall(source: Path, shares: list[float], count: int, row_ms: float | None) 
 
     def timed_model() -> float:
         sample = rows.sample(300, random_state=0).to_dict("records")
-        row_logits(classifier.model, classifier.tokenizer, sample[:44])
+        row_scores(classifier.model, classifier.tokenizer, sample[:44])
         started = time.process_time()
-        row_logits(classifier.model, classifier.tokenizer, sample[44:])
+        row_scores(classifier.model, classifier.tokenizer, sample[44:])
         return (time.process_time() - started) / 256 * 1000
 
     row_ms = row_ms or saved("mining-row-ms", timed_model)
@@ -137,11 +136,10 @@ def mine(root: Path, size: int, reads: int) -> dict[str, float]:
 
 def memory(source: Path, sizes: list[int], reads: int) -> None:
     lines = []
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh_process:
-        for size in sizes:
-            root = copied(source, f"mining-{size}").root
-            fresh_process.submit(add_pool, root, size).result()
-            lines.append(fresh_process.submit(mine, root, size, reads).result())
+    for size in sizes:
+        root = copied(source, f"mining-{size}").root
+        apart(add_pool, root, size)
+        lines.append(apart(mine, root, size, reads))
     report("mining-memory", lines, rows_read=reads)
 
 

@@ -106,7 +106,7 @@ def label_f1(workspace: Workspace, fault: Fault, checkpoint: str | None = None) 
 
 def run(bench: Bench, data: str, name: str, seed: int) -> dict[str, Any]:
     clean = bench.clean(data)
-    workspace = bench.copy(clean, "faulty")
+    workspace = bench.copy(clean, f"{data}-{name}")
     fault = FAULTS[name](workspace, SETS[data][0], np.random.default_rng([seed, list(FAULTS).index(name)]))
     bench.retrain(workspace)
     seams = [Seam(*each) for each in audit(workspace).seams[["head", "source", "target"]].to_numpy()]
@@ -132,7 +132,7 @@ def run(bench: Bench, data: str, name: str, seed: int) -> dict[str, Any]:
     if fault.tails:
         result |= _tails(workspace, fault, ends, get_checkpoint(clean).id)
     if fault.pool:
-        chance = bench.copy(workspace, "random")
+        chance = bench.copy(workspace, f"{data}-random")
         promote(chance, np.random.default_rng(seed).permutation(fault.pool)[:RANDOM].tolist())
         bench.retrain(chance)
         result["random F1"] = label_f1(chance, fault)

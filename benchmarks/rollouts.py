@@ -10,7 +10,8 @@ import time
 
 import psutil
 
-from benchmarks.made_up import Writer, report
+from benchmarks.made_up import Writer
+from benchmarks.running import report
 from ledger.workspace import init_workspace
 from pipelines.remote.cluster import Cluster
 from pipelines.rollouts.rollout import rollout

@@ -20,7 +20,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,9 +28,6 @@ from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.made_up import Writer
 from benchmarks.running import RUNS, report
-
-sys.path.append(str(Path(__file__).resolve().parents[1]))  # For the tests' encoder and server.
-
 from ledger.building import build
 from ledger.importing import import_files
 from ledger.workspace import Workspace, init_workspace, open_workspace

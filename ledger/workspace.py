@@ -73,7 +73,7 @@ class Workspace:
 
     def save_settings(self, section: str, values: BaseModel) -> None:
         """Replace one section. The others, and the file's comments, stay as they are."""
-        from ledger.maintenance.schema_files import _dump, load_document  # It imports this module.
+        from ledger.maintenance.schema_files import dump_document, load_document  # It imports this module.
 
         config = (load_document(self.config_path) if self.config_path.exists() else None) or {}
         if isinstance(config.get(section), dict):
@@ -85,7 +85,7 @@ class Workspace:
             )
         else:
             config[section] = values.model_dump(mode="json")
-        write_atomically(self.config_path, _dump(config))
+        write_atomically(self.config_path, dump_document(config))
 
     def exclusive(self) -> AbstractContextManager[None]:
         """Keep other threads and processes from changing settings or labels. Do not use the ledger inside."""

@@ -27,7 +27,7 @@ def load_document(path: Path) -> Any:
     return _yaml().load(path.read_bytes())
 
 
-def _dump(document: Any) -> str:
+def dump_document(document: Any) -> str:
     text = io.StringIO()
     _yaml().dump(document, text)
     return text.getvalue().replace("%YAML 1.1\n---\n", "", 1)
@@ -35,14 +35,14 @@ def _dump(document: Any) -> str:
 
 def stage(workspace: Workspace, document: Any, schema: Schema, renames: Mapping[str, str]) -> None:
     """Write the next versions of the files. They take effect once the ledger has recorded `schema`."""
-    drafts = {workspace.schema_path: _dump(document)}
+    drafts = {workspace.schema_path: dump_document(document)}
     for path in (workspace.decoder_path, workspace.config_path):
         if renames and path.exists() and (settings := load_document(path)):
-            before = _dump(settings)
+            before = dump_document(settings)
             for old, new in renames.items():
                 # In config.yaml labels are only ever keys, below a section and a setting.
                 _follow(settings, old, new, schema, values=path == workspace.decoder_path, depth=0)
-            if (after := _dump(settings)) != before:
+            if (after := dump_document(settings)) != before:
                 drafts[path] = after
     for path, text in drafts.items():
         write_atomically(pending(path), text)

@@ -70,13 +70,12 @@ def _llm_judge(
 ) -> Judge:
     from pipelines.judges.llm import LLMJudge
     from pipelines.rollouts.adapters import ModelSpec, make_adapter
-    from pipelines.rollouts.options import _cache
+    from pipelines.rollouts.options import response_cache
 
     connection = {name: options.pop(name) for name in ModelSpec.model_fields if name in options}
     if isinstance(adapter, str) and model:
         adapter = make_adapter(adapter, model, **connection)
     if adapter is None or isinstance(adapter, str):
         raise SeamsError("The LLM judge needs a model to ask: give --adapter and --model-id.")
-    folder = options.pop("cache", True)
-    cache = None if folder is True and workspace is None else _cache(workspace, folder)  # type: ignore[arg-type]
+    cache = response_cache(workspace, options.pop("cache", True))
     return LLMJudge(workspace.schema if workspace else load_schema(), adapter, cache=cache, **options)

@@ -20,8 +20,7 @@ def has_kernels(device: torch.device) -> bool:
 
 
 def has_fast_int8(device: torch.device) -> bool:
-    """Without VNNI, sums of int8 products overflow."""
-    return has_kernels(device) and getattr(torch.cpu, "_is_vnni_supported", bool)()
+    return has_kernels(device) and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
 
 @torch.no_grad()
@@ -97,7 +96,9 @@ class _Int8Product(nn.Module):
         super().__init__()
         self.evening = (weight.abs().amax(0).clamp(min=1e-4) / peaks.clamp(min=1e-3)).sqrt()
         weight = weight / self.evening
-        self.scales = weight.abs().amax(1).clamp(min=1e-9) / 127
+        # Without VNNI, two products are summed in 16 bits, which leaves the weights seven.
+        largest = 127 if getattr(torch.cpu, "_is_vnni_supported", bool)() else 63
+        self.scales = weight.abs().amax(1).clamp(min=1e-9) / largest
         self.zeros = torch.zeros(len(weight), dtype=torch.long)
         whole = (weight / self.scales[:, None]).round().to(torch.int8)
         self.blocked = torch.ops.onednn.qlinear_prepack(whole, None)

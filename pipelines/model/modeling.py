@@ -104,10 +104,6 @@ def row_scores(
     return run_streams(model, streams, batch_size, precision)
 
 
-def row_logits(model: SeamClassifier, tokenizer: Any, rows: Sequence[Mapping[str, Any]]) -> np.ndarray:
-    return row_scores(model, tokenizer, rows)[0]
-
-
 def predict(
     model: SeamClassifier,
     tokenizer: Any,

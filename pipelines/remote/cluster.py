@@ -108,7 +108,7 @@ def _ray() -> Any:
     try:
         import ray.data
     except ImportError:
-        raise SeamsError("A cluster needs Ray: pip install 'seam-workbench[ray]'.") from None
+        raise SeamsError("A cluster needs Ray. In the checkout: pip install '.[ray]'.") from None
     return ray
 
 

@@ -83,13 +83,17 @@ def plan_run(workspace: Workspace, adapter: str, model: str | None, options: Run
     if settings.temperature is None and connected.steady_temperature is not None:
         temperature = connected.steady_temperature if settings.samples == 1 else 1.0
         settings = settings.model_copy(update={"temperature": temperature})
-    return Run(model or model_id, spec, connected, settings, _cache(workspace, folder))
+    return Run(model or model_id, spec, connected, settings, response_cache(workspace, folder))
 
 
-def _cache(workspace: Workspace, folder: str | Path | bool) -> ResponseCache | None:
-    if folder is False:
+def response_cache(workspace: Workspace | None, folder: str | Path | bool) -> ResponseCache | None:
+    """True means the workspace's own, if there is a workspace."""
+    if not isinstance(folder, bool):
+        cache = ResponseCache(Path(folder).expanduser())
+    elif folder and workspace:
+        cache = ResponseCache.of(workspace)
+    else:
         return None
-    cache = ResponseCache.of(workspace) if folder is True else ResponseCache(Path(folder).expanduser())
     try:  # Better now than after the first answer was paid for.
         cache.folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -39,10 +39,10 @@ class Predictor:
             raise SeamsError(f"Row {number}: {error}.") from None
 
     def __call__(self, parsed: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-        from pipelines.model.modeling import row_logits
+        from pipelines.model.modeling import row_scores
 
         model = self._classifier.model
-        logits = row_logits(model, self._classifier.tokenizer, parsed)
+        logits, _ = row_scores(model, self._classifier.tokenizer, parsed)
         return as_predictions(model.layout, logits, parsed, self._decoder)
 
 

@@ -11,7 +11,7 @@ import click
 from ledger.errors import SeamsError
 from workbench.cli.common import Console, command, table
 from workbench.cli.importing import read_options
-from workbench.cli.rollouts import _json_object
+from workbench.cli.rollouts import json_object
 
 if TYPE_CHECKING:
     from pipelines.judges import Judge
@@ -41,7 +41,7 @@ _SHOWN = 20
 @click.option("--base-url", metavar="URL", help="LLM judge: a compatible server.")
 @click.option("--api-key-env", metavar="NAME", help="LLM judge: the variable that holds the key.")
 @click.option(
-    "--extra-body", callback=_json_object, metavar="JSON", help="LLM judge: more fields for each request."
+    "--extra-body", callback=json_object, metavar="JSON", help="LLM judge: more fields for each request."
 )
 @click.option("--timeout", type=float, metavar="SECONDS", help="LLM judge: the wait for one reply.")
 @click.option("--max-tokens", type=click.IntRange(1), help="LLM judge: default is 2048, or 32 with hf.")

@@ -11,7 +11,7 @@ from ledger.errors import SeamsError
 from workbench.cli.common import Console, command
 
 
-def _json_object(context: click.Context, option: click.Parameter, given: str | None) -> Any:
+def json_object(context: click.Context, option: click.Parameter, given: str | None) -> Any:
     try:
         return None if given is None else json.loads(given)
     except ValueError as error:
@@ -39,7 +39,7 @@ _RUN_OPTIONS = (
     click.option("--max-requests", type=int, help="Send no more than this, retries included."),
     click.option("--retries", type=int, help="For each request. Default: 5."),
     click.option("--timeout", type=float, help="Seconds to wait for a reply. Default: 600."),
-    click.option("--extra-body", callback=_json_object, metavar="JSON", help="More fields for each request."),
+    click.option("--extra-body", callback=json_object, metavar="JSON", help="More fields for each request."),
     click.option(
         "--cache", metavar="DIR", help="Where finished requests are kept. Default: in the workspace."
     ),

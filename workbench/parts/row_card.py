@@ -14,7 +14,8 @@ from ledger.probes import add_probes
 from ledger.schema import Schema
 from pipelines.mining.suggesting import choices, given_labels
 from workbench.parts import session
-from workbench.parts.text import chips, counted, plain, row_part
+from workbench.parts.pickers import pick_page
+from workbench.parts.text import chips, plain, row_part
 
 Row = Mapping[str, Any]
 _PAGE_SIZE = 8
@@ -40,15 +41,8 @@ def row_cards(
 
 def pager(count: int, key: str) -> slice:
     """The part of `count` items that is on show."""
-    pages = -(-count // _PAGE_SIZE)
-    page = 1
-    if pages > 1:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            page = st.number_input(
-                "Page", 1, pages, key=f"page-{key}", width=130, label_visibility="collapsed"
-            )
-            st.caption(f"of {counted(pages, 'page')}, {counted(count, 'row')}")
-    return slice((page - 1) * _PAGE_SIZE, page * _PAGE_SIZE)
+    start = pick_page(f"page-{key}", count, _PAGE_SIZE)
+    return slice(start, start + _PAGE_SIZE)
 
 
 def row_card(row: Row, key: str, *, note: str = "", reason: str = "", narrow: bool = False) -> None:

@@ -10,6 +10,7 @@ from pipelines.jobs.control import start_job
 from pipelines.mining.finding import find_disputed, find_similar, find_text, find_unsure
 from pipelines.mining.guard import Guard, guard, split_tranche
 from pipelines.mining.readings import pool_scores
+from pipelines.mining.sifting import LARGE
 from workbench.parts import jobs, session
 from workbench.parts.loop_bar import loop_bar
 from workbench.parts.queue import review_queue
@@ -46,8 +47,10 @@ def page() -> None:
         if now.checkpoints:
             _scoring(pool)
         _guard(pool)
-    elif way in (_UNSURE, _DISPUTED) and not (now.checkpoints and _scoring(pool)):
-        st.info("Score the pool first." if now.checkpoints else "This needs a checkpoint. Press Train first.")
+    elif way in (_UNSURE, _DISPUTED) and not now.checkpoints:
+        st.info("This needs a checkpoint. Press Train first.")
+    elif way in (_UNSURE, _DISPUTED) and not _scoring(pool) and not _first_pass(pools, pool):
+        st.info("Score the pool first.")
     elif (queue := _found(pool, way, count)) is not None:
         if queue.empty:
             st.info("No candidate of this pool fits.")
@@ -68,6 +71,13 @@ def _scoring(pool: str) -> bool:
     return not scores.unscored
 
 
+def _first_pass(pools: pd.DataFrame, pool: str) -> bool:
+    """Whether the user would rather search a large pool than score it all."""
+    return pools.set_index("pool")["candidates"][pool] > LARGE and st.toggle(
+        "Search it with a first pass", help="The model then reads only the rows that a cheap guess picks."
+    )
+
+
 def _found(pool: str, way: str, count: int) -> pd.DataFrame | None:
     workspace = session.workspace()
     if way == _SEARCH:
@@ -76,11 +86,13 @@ def _found(pool: str, way: str, count: int) -> pd.DataFrame | None:
             regex = st.toggle("Regular expression")
         return find_text(workspace, text, regex=regex, pools=[pool], count=count)
     if way == _DISPUTED:
-        return find_disputed(workspace, pools=[pool], count=count)
+        with session.progress_bar() as progress:
+            return find_disputed(workspace, pools=[pool], count=count, progress=progress)
     if way == _UNSURE:
         heads = list(workspace.schema.heads)
         head = session.choose(st.segmented_control, "Head", "head", heads, label_visibility="collapsed")
-        return find_unsure(workspace, pools=[pool], head=head, count=count)
+        with session.progress_bar() as progress:
+            return find_unsure(workspace, pools=[pool], head=head, count=count, progress=progress)
     if not (like := st.query_params.get("like")):
         st.info("Press *More like this* on a row that another search has found.")
         return None

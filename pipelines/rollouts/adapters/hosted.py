@@ -43,7 +43,7 @@ class HostedAdapter(Adapter):
             self.sdk = importlib.import_module(self.name)
         except ImportError:
             raise SeamsError(
-                f"The {self.name} adapter needs its SDK: pip install 'seam-workbench[{self.name}]'"
+                f"The {self.name} adapter needs its SDK. In the checkout: pip install '.[{self.name}]'"
             ) from None
         self.spec = spec
         # The SDKs read this variable too. Reading it here puts the address in the cache key.

@@ -165,7 +165,7 @@ def test_a_secret_in_the_options_is_turned_down_unquoted(server, options):
 
 def test_a_missing_sdk_names_the_extra(server, monkeypatch):
     monkeypatch.setitem(sys.modules, "anthropic", None)
-    with pytest.raises(SeamsError, match=r"seam-workbench\[anthropic\]"):
+    with pytest.raises(SeamsError, match=r"\[anthropic\]"):
         make_adapter("anthropic", "m")
 
 
