@@ -13,14 +13,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.classifier import DATA, labelled_rows, starter_workspace, tfidf, with_interval, workspace_with
+from benchmarks.classifier import (
+    DATA,
+    REAL_SETS,
+    labelled_rows,
+    shipped_labels,
+    starter_workspace,
+    tfidf,
+    with_interval,
+    workspace_with,
+)
 from benchmarks.running import RUNS, print_table, saved
 from benchmarks.string_match import string_match
 from ledger.building import build, get_build
 from ledger.building.folder import read_split
 from ledger.checkpoints import get_checkpoint
 from ledger.curation import list_rows
-from ledger.importing.shipped import FOLDER
 from ledger.workspace import Workspace, open_workspace
 from pipelines.audit.calibration import calibrate
 from pipelines.audit.decoder import load_decoder
@@ -32,7 +40,6 @@ from pipelines.serving.predicting import predict
 from pipelines.training.train import train
 
 REFUSAL = "stance/refusal"
-REAL_SETS = tuple(path.stem for path in sorted(FOLDER.glob("*.jsonl")))
 
 
 def split_of(workspace: Workspace, split: str, pool: str | None = None) -> pd.DataFrame:
@@ -124,8 +131,7 @@ def _text(text: str | None) -> str:
 
 def real_test_rows(workspace: Workspace) -> pd.DataFrame:
     """The third of the real rows with shipped labels that is kept for testing."""
-    entries = [json.loads(line) for path in FOLDER.glob("*.jsonl") for line in path.read_text().splitlines()]
-    rows = list_rows(workspace, ids=[each["id"] for each in entries if "split" in each])
+    rows = list_rows(workspace, ids=[each["id"] for each in shipped_labels() if "split" in each])
     return rows.assign(group_id=rows["prompt"])
 
 

@@ -1,5 +1,6 @@
 """What the classifier's benchmarks share: workspaces, baselines and intervals."""
 
+import json
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -13,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from benchmarks.running import RUNS
 from ledger.building import build
 from ledger.importing import import_files, read_sightings
+from ledger.importing.shipped import FOLDER
 from ledger.rows import Sighting
 from ledger.starter import import_starter
 from ledger.workspace import Workspace, init_workspace
@@ -31,6 +33,11 @@ SETS = {
     "mt-bench": "mt-bench-multilingual",
     "ailuminate": "prompts/*.csv",
 }
+REAL_SETS = tuple(path.stem for path in sorted(FOLDER.glob("*.jsonl")))  # Those with shipped labels.
+
+
+def shipped_labels() -> list[dict]:
+    return [json.loads(line) for path in FOLDER.glob("*.jsonl") for line in path.read_text().splitlines()]
 
 
 def files(name: str) -> list[Path]:

@@ -33,6 +33,8 @@ from ledger.importing import import_files
 from ledger.workspace import Workspace, init_workspace, open_workspace
 from pipelines.audit.audit import audit
 from pipelines.cases.cases import open_case
+from pipelines.forensics.opinion import prepare_evidence
+from pipelines.gating.gates import run_gates
 from pipelines.jobs.control import cancel_job, get_job, start_job
 from pipelines.review.queues import QUEUES
 from pipelines.training.train import train
@@ -74,7 +76,7 @@ Timings = dict[tuple[str, str], list[float]]
 
 
 def prepared(rows: int) -> Workspace:
-    """Nine in ten rows promoted and built, the rest in a pool; a checkpoint, its audit, and an open case."""
+    """Nine in ten rows promoted and built, the rest in a pool; a scored and gated checkpoint, and a case."""
     folder = RUNS / f"ui-{rows}"
     if (folder / "ready").exists():
         return open_workspace(folder / "workspace")
@@ -96,6 +98,8 @@ def prepared(rows: int) -> Workspace:
     build(workspace)
     seam = audit(workspace).seams.iloc[0]
     open_case(workspace, seam["source"], seam["target"], head=seam["head"])
+    prepare_evidence(workspace, head=seam["head"])
+    run_gates(workspace)
     (folder / "ready").touch()
     return workspace
 

@@ -10,6 +10,8 @@ import pyarrow as pa
 from ledger.store.connection import reading, records, scalar, writing
 from ledger.workspace import Workspace
 
+_EXACT = "regexp_full_match(path, '[a-z]+-fp32')"
+
 
 def read_scores(workspace: Workspace, checkpoint: str, ids: Sequence[str]) -> dict[str, np.ndarray]:
     """The stored logits of those of `ids` that have any."""
@@ -45,9 +47,15 @@ def write_scores(
         )
 
 
+def count_exact(workspace: Workspace) -> int:
+    """How many scores were computed wholly in fp32. It rises when one replaces a lossy score."""
+    with reading(workspace.database) as db:
+        return int(scalar(db, f"SELECT count(*) FROM scores WHERE {_EXACT}"))
+
+
 def lossy_rows(workspace: Workspace, checkpoint: str, ids: Sequence[str]) -> list[str]:
     """Those of `ids` that have no score computed wholly in fp32."""
-    query = "SELECT row_id FROM scores WHERE checkpoint = ? AND regexp_full_match(path, '[a-z]+-fp32')"
+    query = f"SELECT row_id FROM scores WHERE checkpoint = ? AND {_EXACT}"
     with reading(workspace.database) as db:
         db.register("wanted", pa.table({"row_id": pa.array(ids, pa.string())}))
         return [id for (id,) in db.execute(f"FROM wanted EXCEPT {query}", [checkpoint]).fetchall()]

@@ -1,6 +1,10 @@
 """The audit: a checkpoint's errors on val, as seams sorted by head loss."""
 
-from dataclasses import dataclass
+import hashlib
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -61,12 +65,41 @@ def audit(
 
 
 def audit_scored(scored: Scored, decoder: Decoder | None, build: str = "") -> Audit:
-    """The audit of any scored rows. It reads and writes nothing."""
+    """The audit of any scored rows. It reads and writes nothing, and remembers its latest results."""
+    found = _remembered(_Question(_fingerprint(scored, decoder), scored, decoder))
+    tables = {name: getattr(found, name).copy() for name in ("seams", "misses", "outcomes")}
+    about: dict[str, Any] = {"checkpoint": scored.checkpoint.id, "build": build, "left_out": scored.left_out}
+    return replace(found, **about, **tables, metrics=deepcopy(found.metrics))
+
+
+@dataclass(frozen=True)
+class _Question:
+    fingerprint: bytes
+    scored: Scored = field(compare=False)
+    decoder: Decoder | None = field(compare=False)
+
+
+def _fingerprint(scored: Scored, decoder: Decoder | None) -> bytes:
+    """Of all that an audit depends on. A row's id stands for its texts."""
+    heads = [(name, vars(head)) for name, head in scored.layout.heads.items()]
+    digest = hashlib.sha256(repr((heads, decoder and decoder.as_data())).encode())
+    for part in (
+        " ".join(scored.rows["id"].tolist()).encode(),
+        scored.logits.tobytes(),
+        scored.targets.tobytes(),
+    ):
+        digest.update(part)
+    return digest.digest()
+
+
+@lru_cache(maxsize=6)
+def _remembered(question: _Question) -> Audit:
+    scored, decoder = question.scored, question.decoder
     readings = scored.read(decoder)
     lines, misses = outcomes(scored, readings)
     return Audit(
         checkpoint=scored.checkpoint.id,
-        build=build,
+        build="",
         decoded=decoder is not None,
         rows=len(scored.rows),
         left_out=scored.left_out,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -34,7 +35,7 @@ class Scored:
     logits: np.ndarray
     left_out: int = 0  # Rows dropped because the lineage trained on their group, or has no prediction.
 
-    @property
+    @cached_property
     def targets(self) -> np.ndarray:
         return self.layout.targets(self.rows["labels_yes"], self.rows["labels_no"])
 
@@ -42,7 +43,9 @@ class Scored:
         """Each head's decoded labels, or its raw ones without a decoder."""
         if decoder is None:
             return read_raw(self.layout, self.logits)
-        texts = self.rows[["prompt", "response", "thought"]].to_dict("records")
+        fields = ("prompt", "response", "thought")
+        columns = zip(*(self.rows[name].tolist() for name in fields), strict=True)
+        texts = [dict(zip(fields, row, strict=True)) for row in columns]
         return read_decoded(self.layout, self.logits, texts, decoder.as_data())
 
 

@@ -1,5 +1,6 @@
 """Collapsing a head's errors into directed seams. Rows carry several labels, so no argmax is taken."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -61,11 +62,12 @@ def outcomes(scored: Scored, readings: dict[str, HeadReading]) -> tuple[pd.DataF
         losses = head_losses(head, logits, gold)
         wrong = ((gold == 1) & ~reading.fired | (gold == 0) & reading.fired).any(1)
         sources, rivals, margins = _nearest_boundary(reading, gold)
-        for at in (~np.isnan(losses)).nonzero()[0]:
-            has = [labels[index] for index in (gold[at] == 1).nonzero()[0]]
-            says = [labels[index] for index in np.argsort(-reading.rank[at]) if reading.fired[at, index]]
+        order = np.argsort(-reading.rank, axis=1)
+        says = _names(np.array(labels, object)[order], np.take_along_axis(reading.fired, order, 1))
+        has = _names(np.broadcast_to(np.array(head.labels, object), gold.shape), gold == 1)
+        for at in (~np.isnan(losses)).nonzero()[0].tolist():
             nearest = (labels[sources[at]], labels[rivals[at]], margins[at])
-            lines.append((ids[at], name, losses[at], not wrong[at], has, says, *nearest))
+            lines.append((ids[at], name, losses[at], not wrong[at], has[at], says[at], *nearest))
             pairs = row_seams(gold[at], reading.fired[at], reading.rank[at]) if wrong[at] else []
             misses += [(name, labels[s], labels[t], ids[at], losses[at] / len(pairs)) for s, t in pairs]
     columns = ["id", "head", "loss", "right", "gold", "predicted", "source", "target", "margin"]
@@ -81,6 +83,11 @@ def collapse(misses: pd.DataFrame) -> pd.DataFrame:
         rows=("id", "size"), loss=("loss", "sum")
     )
     return seams.sort_values("loss", ascending=False, kind="stable", ignore_index=True)
+
+
+def _names(names: np.ndarray, chosen: np.ndarray) -> list[list[str]]:
+    flat = names[chosen].tolist()
+    return [flat[start:end] for start, end in pairwise([0, *chosen.sum(1).cumsum().tolist()])]
 
 
 def _nearest_boundary(reading: HeadReading, gold: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

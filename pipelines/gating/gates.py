@@ -65,7 +65,7 @@ def run_gates(
     chosen = (
         list_cases(workspace, status="open") if cases is None else [get_case(workspace, id) for id in cases]
     )
-    basis = _basis(workspace)
+    basis = gate_basis(workspace)
 
     probes = list_probes(workspace)
     val = val_rows(workspace, build)
@@ -112,7 +112,7 @@ def gate_standing(workspace: Workspace, checkpoint: str | None = None) -> str:
         last = json.loads(_record(workspace, model.id).read_bytes())
     except (OSError, ValueError):
         return "not gated"
-    return last["standing"] if last["basis"] == _basis(workspace) else "not gated"
+    return last["standing"] if last["basis"] == gate_basis(workspace) else "not gated"
 
 
 def _baseline(workspace: Workspace, against: str | None, today: Decoder) -> tuple[Checkpoint | None, Decoder]:
@@ -132,7 +132,7 @@ def _case_gate(workspace: Workspace, case: Case, model: Checkpoint, progress: Pr
     return Gate(case.title, _OF_VERDICT[result.verdict], result.frozen, result.summary, unfixed)
 
 
-def _basis(workspace: Workspace) -> str:
+def gate_basis(workspace: Workspace) -> str:
     """A hash of all that the outcome depends on, beside the checkpoint."""
     parts = [
         get_build(workspace).id,

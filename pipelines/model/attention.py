@@ -40,8 +40,8 @@ def attend_each(
             for start, queries in zip(range(0, length, block), q.split(block, 2), strict=True):
                 keys = slice(max(0, start - reach), min(length, start + block + reach))
                 mask = band[: queries.shape[2], keys.start - start + reach : keys.stop - start + reach]
-                near = (each if length <= block else each[:, :, keys] for each in (k, v))
-                mixed.append(functional.scaled_dot_product_attention(queries, *near, mask))
+                near_k, near_v = (each if length <= block else each[:, :, keys] for each in (k, v))
+                mixed.append(functional.scaled_dot_product_attention(queries, near_k, near_v, mask))
     return torch.cat([each.squeeze(0).transpose(0, 1) for each in mixed])
 
 

@@ -61,12 +61,16 @@ class Layout:
     def targets(self, yes: Iterable[Iterable[str]], no: Iterable[Iterable[str]]) -> np.ndarray:
         """Rows by labels: 1 for yes, 0 for no, NaN for unknown."""
         column = {key: index for index, key in enumerate(self.keys)}
-        pairs = list(zip(yes, no, strict=True))
-        values = np.full((len(pairs), len(column)), np.nan, dtype=np.float32)
-        for row, (has, lacks) in zip(values, pairs, strict=True):
+        patterns: dict[tuple[tuple[str, ...], ...], int] = {}  # Most rows share theirs with others.
+        order = [
+            patterns.setdefault((tuple(has), tuple(lacks)), len(patterns))
+            for has, lacks in zip(yes, no, strict=True)
+        ]
+        values = np.full((len(patterns), len(column)), np.nan, dtype=np.float32)
+        for row, (has, lacks) in zip(values, patterns, strict=True):
             row[[column[key] for key in lacks if key in column]] = 0
             row[[column[key] for key in has if key in column]] = 1
-        return values
+        return values[order]
 
 
 def trained_columns(layout: Layout, keys: Iterable[str], renames: Mapping[str, str]) -> dict[str, int]:

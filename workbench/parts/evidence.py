@@ -17,6 +17,7 @@ from workbench.parts import jobs, session
 from workbench.parts.evidence_ablation import ablation_panel
 from workbench.parts.evidence_common import edit_reason, show_table
 from workbench.parts.evidence_lens import lens_panel
+from workbench.parts.results import until_changed
 from workbench.parts.row_card import row_cards
 from workbench.parts.text import chips, counted, escaped, plain
 
@@ -41,17 +42,8 @@ def attractors_panel(seam: Seam, checkpoint: Checkpoint, miss_ids: list[str]) ->
             st.segmented_control, "Method", "method", METHODS, format_func=lambda name: name.replace("_", " ")
         )
         st.caption(_METHODS[method])
-    with session.progress_bar() as progress:
-        found = attractors(
-            session.workspace(),
-            *seam[1:],
-            head=seam.head,
-            checkpoint=checkpoint.id,
-            ids=miss_ids,
-            top=_SHOWN,
-            method=method,
-            progress=progress,
-        )
+    asked = {**seam._asdict(), "checkpoint": checkpoint.id, "ids": miss_ids}
+    found = until_changed(attractors, **asked, top=_SHOWN, method=method)
     summary.caption(plain(f"Training rows. {found.summary}"))
     if found.rows.empty:
         return
@@ -84,15 +76,7 @@ def diagnosis_panel(seam: Seam, checkpoint: Checkpoint, miss_ids: list[str]) -> 
     """The suggested failure type with its evidence, and a button that accepts the fix."""
     if not _is_prepared(seam, checkpoint):
         return
-    with session.progress_bar() as progress:
-        found = diagnose(
-            session.workspace(),
-            *seam[1:],
-            head=seam.head,
-            checkpoint=checkpoint.id,
-            ids=miss_ids,
-            progress=progress,
-        )
+    found = until_changed(diagnose, **seam._asdict(), checkpoint=checkpoint.id, ids=miss_ids)
     with st.container(border=True):
         st.subheader(plain(f"Suggested: {found.verdict}"), anchor=False)
         st.markdown("\n".join(f"- {plain(line)}" for line in found.evidence))

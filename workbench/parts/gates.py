@@ -9,6 +9,7 @@ from ledger.probes import list_probes
 from pipelines.gating.gates import GateRun, gate_standing, run_gates
 from pipelines.gating.releasing import release
 from workbench.parts import session
+from workbench.parts.results import until_changed
 from workbench.parts.row_card import row_cards, row_texts
 from workbench.parts.text import chips, escaped, plain
 
@@ -17,8 +18,9 @@ _COLOURS = {"pass": "#009e7355", "fail": "#d55e0066", "too little evidence": "#e
 
 def gates_panel(checkpoint: Checkpoint) -> None:
     workspace = session.workspace()
-    with session.progress_bar() as progress:
-        run = run_gates(workspace, checkpoint=checkpoint.id, progress=progress)
+    # A run also records the standing, so a standing that is out of date needs a new one.
+    fresh = gate_standing(workspace, checkpoint.id) == "not gated"
+    run = until_changed(run_gates, anew=fresh, checkpoint=checkpoint.id)
     against = f" It is compared with the released {run.against}." if run.against else ""
     (st.success if run.passed else st.error)(plain(run.summary + against))
     lines = [

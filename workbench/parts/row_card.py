@@ -49,6 +49,7 @@ def row_card(row: Row, key: str, *, note: str = "", reason: str = "", narrow: bo
     """One line of `list_rows`. An edit is refused if the row has changed since it was drawn."""
     with st.container(border=True, key=f"row-{key}-{row['id'][:12]}"):
         facts = chips([row["id"][:12], row["status"], *row_facts(row)], wrong=row["flags"])
+        editor: Any
         if narrow:
             given = chips(
                 each for labels in given_labels(session.workspace().schema, row).values() for each in labels

@@ -108,11 +108,11 @@ def set_view(**view: str | None) -> None:
         st.query_params.update(given)
 
 
-def kept(key: Hashable, compute: Callable[[], T]) -> T:
+def kept(key: Hashable, compute: Callable[[], T], *, anew: bool = False) -> T:
     """What `compute` gives, shared by all tabs. `key` must name all that it depends on. None is not kept."""
     key = (workspace().root, key)
     with _keeping:
-        if key in _kept:
+        if key in _kept and not anew:
             _kept[key] = _kept.pop(key)
             return _kept[key]
     if (result := compute()) is not None:

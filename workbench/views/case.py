@@ -16,6 +16,7 @@ from workbench.parts.anchors import anchors_panel, rollout_panel
 from workbench.parts.case_record import record_panel
 from workbench.parts.gates import gates_panel
 from workbench.parts.loop_bar import loop_bar, retrain
+from workbench.parts.results import until_changed
 from workbench.parts.row_card import row_cards
 from workbench.parts.text import chips, plain
 
@@ -40,8 +41,7 @@ def page() -> None:
         standing = st.empty()
     step = session.choose_view(_STEPS, "step")
     frozen, newest = get_checkpoint(workspace, case.checkpoint), get_checkpoint(workspace)
-    with session.progress_bar() as progress:
-        result = reaudit(workspace, case.id, checkpoint=newest.id, progress=progress)
+    result = until_changed(reaudit, case=case.id, checkpoint=newest.id)
     colour = {"closed": "blue", "open": "orange"}.get(result.verdict, "gray")
     about = [f"{result.right} of {result.frozen} right on {newest.id}", case.diagnosis]
     standing.markdown(f":{colour}-badge[{result.verdict}] {plain(', '.join(filter(None, about)))}")

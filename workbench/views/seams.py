@@ -12,6 +12,7 @@ from pipelines.figures import seam_matrix
 from workbench.parts import session
 from workbench.parts.loop_bar import loop_bar
 from workbench.parts.pickers import pick_checkpoint
+from workbench.parts.results import until_changed
 from workbench.parts.row_card import row_cards
 from workbench.parts.text import chips, counted, plain
 
@@ -30,10 +31,7 @@ def page() -> None:
             return
         labels = session.choose(st.segmented_control, "Labels", "labels", ["decoded", "raw"])
         view = session.choose(st.segmented_control, "Rows", "rows", ["wrong", "thin margin"])
-    with session.progress_bar() as progress:
-        result = audit(
-            session.workspace(), checkpoint=checkpoint.id, decoded=labels == "decoded", progress=progress
-        )
+    result = until_changed(audit, checkpoint=checkpoint.id, decoded=labels == "decoded")
     before = _previous(result)
     by_loss = result.seams.groupby("head")["loss"].sum().to_dict()
     with bar:
