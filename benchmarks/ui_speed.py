@@ -11,7 +11,6 @@ tiny one, since no page should run it. `--retrain` trains ModernBERT meanwhile. 
 
 import argparse
 import json
-import os
 import shutil
 import sys
 import time
@@ -38,7 +37,7 @@ from pipelines.gating.gates import run_gates
 from pipelines.jobs.control import cancel_job, get_job, start_job
 from pipelines.review.queues import QUEUES
 from pipelines.training.train import train
-from tests.browser.conftest import STREAMLIT_RUN, browsing, serving
+from tests.browser.conftest import STREAMLIT_RUN, browsing, launch, serving
 from tests.tiny import make_encoder, use_encoder
 from workbench.parts.frame import PAGES
 
@@ -181,12 +180,9 @@ PARTS = {"pages": time_pages, "filters": time_filters, "keys": time_keys}
 def measure(workspace: Workspace, parts: list[str], repeats: int, starts: int) -> tuple[Timings, bool]:
     """The timings, and whether the server came to load torch."""
     timings: Timings = defaultdict(list)
-    names = (os.environ.get("SEAMS_BROWSER", ""), "chromium", "chromium-browser", "google-chrome")
     log = workspace.root.parent / "server.log"
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=next(filter(None, map(shutil.which, names)), None)
-        )
+        browser = launch(playwright)
         for start in range(starts):
             with serving(STREAMLIT_RUN, workspace.root, log) as server, browsing(browser, server) as app:
                 app.page.unroute_all()  # Routing would send every request through Python.

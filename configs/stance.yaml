@@ -1,5 +1,3 @@
-# What scripts/train-stance lays over the `quick` profile. What follows a disclaimer needs the longer limit.
-model:
-  max_length: 160
+# What scripts/train-stance lays over the `quick` profile.
 training:
-  num_train_epochs: 3
+  num_train_epochs: 2

@@ -21,12 +21,15 @@ PATIENCE = int(os.environ.get("SEAMS_TEST_PATIENCE", 90)) * 1000
 expect.set_options(timeout=PATIENCE)
 
 
+def launch(playwright):
+    names = (os.environ.get("SEAMS_BROWSER", ""), "chromium", "chromium-browser", "google-chrome")
+    return playwright.chromium.launch(executable_path=next(filter(None, map(shutil.which, names)), None))
+
+
 @pytest.fixture(scope="session")
 def browser():
-    names = (os.environ.get("SEAMS_BROWSER", ""), "chromium", "chromium-browser", "google-chrome")
-    installed = next(filter(None, map(shutil.which, names)), None)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=installed)
+        yield launch(playwright)
 
 
 @pytest.fixture(scope="session")

@@ -8,16 +8,11 @@ from tests.planted import legal_tails
 from tests.tiny import add_rows
 
 
-def go(app, name):
-    app.page.get_by_role("radio", name=name, exact=True).click()
-    app.settle()
-
-
 def test_a_case_goes_from_its_seam_to_anchors_and_a_release(trained, app):
     page = app.open("seams")
     app.press("Open as a case")
     app.see("Val rows, frozen on")
-    go(app, "Roll out")
+    app.switch("Roll out")
     page.get_by_role("combobox", name="Model runs on").click()
     page.get_by_role("option", name="Synthetic").click()
     app.settle()
@@ -30,9 +25,9 @@ def test_a_case_goes_from_its_seam_to_anchors_and_a_release(trained, app):
     app.see("3 anchors promoted")
     assert list(case_tranches(trained)["rows"]) == [count_rows(trained, anchor=True, pool="case-1")]
 
-    go(app, "Re-audit")
+    app.switch("Re-audit")
     app.see("Where the change came from")
-    go(app, "Record")
+    app.switch("Record")
     with page.expect_download() as download:
         page.get_by_role("button", name="Markdown report").click()
     assert get_case(trained).misses[0][:12] in download.value.path().read_text()
@@ -44,7 +39,7 @@ def test_a_case_goes_from_its_seam_to_anchors_and_a_release(trained, app):
     page.get_by_role("textbox", name="Reason to release").fill("needed today")
     app.press("Override and release")
     app.see("by override")
-    go(app, "Log")
+    app.switch("Log")
     page.get_by_role("button", name="back").click()
     app.see("None is released")
     assert [entry["action"] for entry in release_log(trained)] == ["override", "rollback"]
@@ -63,7 +58,7 @@ def test_a_pool_is_searched_reviewed_and_split(workspace, app):
     page.get_by_role("button", name="Save decisions").click()
     app.see("0 rows promoted, 1 removed")
     assert "Section 33 " in list_rows(workspace, status="removed")["response"][0]
-    go(app, "Guard")
+    app.switch("Guard")
     app.see("20 of 59 rows")
     app.press("Promote the ticked parts")
     app.see("not read: promoted")
