@@ -3,8 +3,8 @@
     python -m benchmarks.real_seams prepare   # then: seams -w benchmarks/runs/real-seams ui
     python -m benchmarks.real_seams report
 
-It holds the starter corpus and the real answers that have shipped labels. The other rows of those sets are
-candidates. The report reads the test split, so run it once, after the last case.
+The model has learnt the starter corpus. The real answers with shipped labels are in val and test, and the
+other rows of their sets are candidates. The report reads the test split, so run it after the last case.
 """
 
 import argparse
@@ -23,7 +23,9 @@ from pipelines.audit.audit import audit, audit_scored
 from pipelines.audit.calibration import calibrate
 from pipelines.audit.decoder import load_decoder
 from pipelines.audit.scoring import score_split
+from pipelines.audit.seams import Seam
 from pipelines.cases.cases import seam_of
+from pipelines.cases.frozen import stored_decoder
 from pipelines.gating.releasing import release
 from pipelines.settings import change_settings
 from pipelines.training.train import train
@@ -33,7 +35,7 @@ ROOT = RUNS / "real-seams"
 
 def prepare() -> None:
     workspace = open_workspace(shutil.copytree(starter_workspace().root, ROOT, symlinks=True))
-    change_settings(workspace, "build", {"val_share": 0.5, "test_share": 0})  # Test rows are fixed already.
+    change_settings(workspace, "build", {"val_share": 0.5, "test_share": 0})  # Every new row goes to val.
     for name in REAL_SETS:
         import_files(workspace, files(name), pool=name)
     promote(workspace, [each["id"] for each in shipped_labels()], reason="Real answers")
@@ -45,18 +47,22 @@ def prepare() -> None:
 
 
 def report() -> None:
-    """Every case's seam under its frozen checkpoint and the newest, on the first case's rows and labels."""
+    """Every case's seam and its reverse, as frozen and as now, on the first case's rows and labels."""
     workspace = open_workspace(ROOT)
-    cases, decoder = list_cases(workspace), load_decoder(workspace)
+    cases = list_cases(workspace)
+    then = cases[0].checkpoint, stored_decoder(workspace, cases[0].decoder)
     first = get_build(workspace, cases[0].build)
     lines: dict[str, dict] = {}
     for split in ("val", "test"):
-        for when, name in (("before", cases[0].checkpoint), ("after", None)):
+        for when, (name, decoder) in (("before", then), ("after", (None, load_decoder(workspace)))):
             checkpoint = get_checkpoint(workspace, name)
             found = audit_scored(score_split(workspace, checkpoint, first, split), decoder)
             if split == "test":
                 log_test_look(workspace, checkpoint.id, first.id, "evaluate")
-            parts = {str(seam_of(case)): found.seam_rows(*seam_of(case)) for case in cases}
+            seams = [
+                each for case in cases for each in (seam_of(case), Seam(case.head, case.target, case.source))
+            ]
+            parts = {str(seam): found.seam_rows(*seam) for seam in seams}
             for title, rows in (parts | {"every seam": found.misses}).items():
                 cell = f"{rows['id'].nunique()} rows, {rows['loss'].sum():.1f}"
                 lines.setdefault(title, {"seam": title})[f"{split} ({found.rows}), {when}"] = cell

@@ -3,7 +3,7 @@
 import re
 
 # Every span is bounded, so that a long run of brackets or stars costs linear time.
-_BLOCK = re.compile(
+_LINE_MARK = re.compile(
     r"\n[ \t]{0,8}(?:"
     r"#{1,6}[ \t]+\S"  # heading
     r"|```|~~~"  # code fence
@@ -24,7 +24,7 @@ def is_markdown(text: str) -> bool:
     """Whether `text` has a heading, list, table, code fence, link or emphasis."""
     lines = "\n" + text
     return bool(
-        _BLOCK.search(lines)
+        _LINE_MARK.search(lines)
         or _STARS.search(text)
         or len(_NUMBERED.findall(lines)) > 1
         or ("](" in text and _LINK.search(text))

@@ -1,4 +1,4 @@
-# From a head's probabilities to its labels. docs/decoder.md explains each key.
+# From a head's probabilities to its labels. docs/seams.md explains each key.
 default_threshold: 0.5
 thresholds: {}
 rules:
@@ -38,3 +38,7 @@ rules:
     head: family
     labels: [code_help_tutor, creative_writing, greeting_chat_micro, multilingual_factoid_translate, educational_explainer]
     over: [short_utility_micro, multilingual_general_help, safe_explanatory]
+  - name: document_type_from_text
+    kind: fact
+    head: document_type
+    labels: [plain_text, markdown]

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 
 from ledger.errors import SeamsError
 from ledger.files import Settings, read_yaml, validated, write_yaml
+from ledger.schema import split_key
 from ledger.workspace import Workspace
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -52,10 +53,16 @@ class Prefer(_Rule):
     over: tuple[str, ...]
 
 
+class Fact(_Rule):
+    """Read labels that the schema defines by a rule from the whole text. The model may see only part."""
+
+    kind: Literal["fact"]
+
+
 class Decoder(Settings):
     default_threshold: Share = 0.5
     thresholds: dict[str, dict[str, Share]] = Field(default_factory=dict)  # By head, then by label.
-    rules: tuple[Annotated[Suppress | Recover | Prefer, Field(discriminator="kind")], ...] = ()
+    rules: tuple[Annotated[Suppress | Recover | Prefer | Fact, Field(discriminator="kind")], ...] = ()
 
     def as_data(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
@@ -76,6 +83,7 @@ def _checked(workspace: Workspace, decoder: Decoder) -> Decoder:
     named += [
         (rule.head, (*rule.labels, *getattr(rule, "when", ()), *getattr(rule, "over", ())))
         for rule in decoder.rules
+        if rule.kind != "fact"
     ]
     names = [rule.name for rule in decoder.rules]
     try:
@@ -86,6 +94,11 @@ def _checked(workspace: Workspace, decoder: Decoder) -> Decoder:
                 raise SeamsError(f"Head '{head}' takes one label a row, so it has no thresholds or rules.")
             for label in labels:
                 workspace.schema.resolve(label, head)
+        for rule in (each for each in decoder.rules if each.kind == "fact"):
+            for label in rule.labels:
+                head, name = split_key(workspace.schema.resolve(label, rule.head))
+                if workspace.schema.head(head).labels[name].rule is None:
+                    raise SeamsError(f"Label '{label}' has no rule in the schema, so it cannot be a fact.")
     except SeamsError as error:
         raise SeamsError(f"{workspace.decoder_path}: {error}") from None
     return decoder

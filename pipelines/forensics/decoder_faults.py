@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipelines.audit.decoder import Decoder
+from pipelines.audit.decoder import Decoder, Fact
 from pipelines.audit.metrics import judged
 from pipelines.audit.scoring import Scored
 from pipelines.audit.seams import Seam, row_seams
@@ -52,6 +52,17 @@ def decoder_faults(val: Scored, decoder: Decoder, seam: Seam, misses: list[int])
         )
         faults[row] = DecoderFault(evidence, fixes[step, at])
     return faults
+
+
+def fact_fault(val: Scored, decoder: Decoder, name: str) -> DecoderFault:
+    """For a miss of a label that a rule defines. Anchors would teach the model to guess at unread text."""
+    head = val.layout.heads[name]
+    labels = tuple(label for label, rule in zip(head.labels, head.text_rules, strict=True) if rule)
+    fact = Fact(name=f"{name}_from_text", kind="fact", head=name, labels=labels)
+    fix = Fix("decoder", f"Let the decoder read {', '.join(labels)} from the text.", fact=fact)
+    if fact in decoder.rules:
+        fix = Fix("none", "The decoder has this fix already.")
+    return DecoderFault("A rule sets its label from the whole text, which the model may not all read.", fix)
 
 
 def _fix(val: Scored, decoder: Decoder, name: str, step: str, at: int) -> Fix:

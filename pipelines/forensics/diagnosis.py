@@ -16,7 +16,7 @@ from ledger.workspace import Workspace
 from pipelines.audit.decoder import load_decoder
 from pipelines.audit.scoring import Scored
 from pipelines.audit.seams import NONE, Seam, find_seam
-from pipelines.forensics.decoder_faults import decoder_faults
+from pipelines.forensics.decoder_faults import decoder_faults, fact_fault
 from pipelines.forensics.fixes import Fix, edit_fix
 from pipelines.forensics.fixes import apply_fix as apply_fix
 from pipelines.forensics.opinion import features, fitted_scores, training_opinion
@@ -163,7 +163,9 @@ class _Examiner:
         self.flags = list_rows(workspace, ids=list(val.rows["id"][misses])).set_index("id")["flags"]
 
         labels = workspace.schema.head(seam.head).labels
-        self.by_rule = any(labels[name].rule for name in seam[1:] if name != NONE)
+        if any(labels[name].rule for name in seam[1:] if name != NONE):
+            fault = fact_fault(val, load_decoder(workspace), seam.head)
+            self.decoder = dict.fromkeys(misses, fault) | self.decoder
         self.support = (train.gold == 1).sum(0)
         self.median = np.median(self.support[self.support > 0])
         few = max(_FEW_ROWS, _FEW_OF_MEDIAN * self.median)
@@ -218,20 +220,15 @@ class _Examiner:
 
         before, after = self._lean(self.before[at]), self._lean(self.after[at])
         rates = ", ".join(f"{names[each]} {self.after[at, each].clip(0, 1):.2f}" for each in self.columns)
-        if after - before >= _MENDED_GAIN and after >= _MENDED_LEAN and not self.by_rule:
+        if after - before >= _MENDED_GAIN and after >= _MENDED_LEAN:
             evidence = (
                 f"With the {len(self.suspects.at):,} suspect training labels corrected, the second opinion "
                 f"moves from {before:.2f} to {after:.2f} (0 sides with the checkpoint, 1 with the label)."
             )
             return "mixed row" if self.suspects.mixed else "label bug", "train", evidence, self.training_fix
-        if self.scarce or self.by_rule:
+        if self.scarce:
             few = f"Only {self.support[self.columns[0]]} training rows have {self.seam.source}."
-            return (
-                "support gap",
-                "train",
-                few if self.scarce else "A rule set its label from the text.",
-                _ANCHORS,
-            )
+            return "support gap", "train", few, _ANCHORS
 
         source, target = ([f"{self.seam.head}/{name}"] * (name != NONE) for name in self.seam[1:])
         if target and not self.head.single and self._is_both(at):

@@ -9,7 +9,7 @@ from ledger.curation.labels import contradictions
 from ledger.errors import SeamsError
 from ledger.schema import Schema, split_key
 from ledger.workspace import Workspace
-from pipelines.audit.decoder import Decoder, load_decoder, save_decoder
+from pipelines.audit.decoder import Decoder, Fact, load_decoder, save_decoder
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Fix:
     tranche: int | None = None  # To revert.
     thresholds: Mapping[str, float] = field(default_factory=dict)  # By `head/label`.
     rule: str | None = None  # To switch off.
+    fact: Fact | None = None  # To add.
 
     @property
     def applies(self) -> bool:
@@ -65,6 +66,8 @@ def mended_decoder(decoder: Decoder, fix: Fix) -> Decoder:
         rule.model_copy(update={"enabled": False}) if rule.name == fix.rule else rule
         for rule in decoder.rules
     )
+    if fix.fact:
+        rules = (*(rule for rule in rules if rule.name != fix.fact.name), fix.fact)
     return decoder.model_copy(update={"thresholds": thresholds, "rules": rules})
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ledger.text_rules import holds
 from pipelines.model.layout import HeadLayout, Layout
 from pipelines.model.streams import text_of
 
@@ -172,4 +173,20 @@ def _prefer(reading: HeadReading, rule: Mapping[str, Any], rows: Sequence[Mappin
     reading.changes[rule["name"]][swapped, winners] = True
 
 
-_RULES = {"suppress": _suppress, "recover": _recover, "prefer": _prefer}
+def _fact(reading: HeadReading, rule: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> None:
+    """Give `labels` what their rule in the schema says of the whole text."""
+    fired = reading.fired.copy()
+    for column in (_among(reading, rule["labels"]) & reading.head.supported).nonzero()[0]:
+        text_rule = str(reading.head.text_rules[column])
+        for index, row in enumerate(rows):
+            thought = row.get("thought")
+            state = "absent" if not isinstance(thought, str) else "present" if thought.strip() else "empty"
+            truth = holds(text_rule, text_of(row, "response"), state)
+            if truth and reading.head.single:
+                fired[index] = False
+            if truth or (truth is False and not reading.head.single):
+                fired[index, column] = truth
+    reading.set_fired(rule["name"], fired)
+
+
+_RULES = {"suppress": _suppress, "recover": _recover, "prefer": _prefer, "fact": _fact}

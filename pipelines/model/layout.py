@@ -24,6 +24,7 @@ class HeadLayout:
     fallback: str | None
     labels: tuple[str, ...]
     sides: tuple[str | None, ...]
+    text_rules: tuple[str | None, ...]
     supported: np.ndarray  # Per label: did training see a row that has it?
     columns: slice
 
@@ -52,6 +53,7 @@ class Layout:
                 fallback=head["fallback"],
                 labels=labels,
                 sides=tuple(head["labels"][label]["side"] for label in labels),
+                text_rules=tuple(head["labels"][label]["rule"] for label in labels),
                 supported=np.array([key in seen for key in keys]),
                 columns=slice(len(self.keys), len(self.keys) + len(keys)),
             )

@@ -7,6 +7,7 @@ from pathlib import Path
 # In the order in which they depend on each other.
 MODULES = (
     "ledger.thoughts",
+    "ledger.text_rules",
     "pipelines.model.layout",
     "pipelines.model.streams",
     "pipelines.model.decoding",

@@ -14,6 +14,8 @@ from workbench.parts.model_form import checked, pick_model, pick_settings
 from workbench.parts.queue import review_queue
 from workbench.parts.text import plain
 
+_BRIEFLY = {"shortlist": 200, "reads": 150}
+
 
 def anchors_panel(case: Case, checkpoint: Checkpoint) -> None:
     workspace = session.workspace()
@@ -28,11 +30,13 @@ def anchors_panel(case: Case, checkpoint: Checkpoint) -> None:
             "Pools",
             [pool for pool, count in waiting.items() if count],
             format_func=lambda pool: f"{pool} ({waiting[pool]:,})",
-            placeholder=f"All, with {sum(waiting.values()):,} candidates",
+            placeholder="All pools",
         )
         count = st.number_input("Rows", 1, 200, 15, width=130)
+        thorough = st.toggle("Thorough", help="The model reads thousands of rows, not a few hundred.")
         if st.button("Mine anchors", type="primary"):
-            jobs.follow(start_job(workspace, "mine_anchors", **around, pools=chosen, count=count))
+            asked = {"pools": chosen, "count": count} | ({} if thorough else _BRIEFLY)
+            jobs.follow(start_job(workspace, "mine_anchors", **around, **asked))
             st.rerun()
     runs = [job for job in list_jobs(workspace) if job.kind == "mine_anchors"]
     job = next((job for job in runs if around.items() <= job.arguments.items()), None)

@@ -117,7 +117,10 @@ def _other_fixes(found: Diagnosis) -> None:
 
 def _offer(fix: Fix, seam: Seam, label: str, key: str, *, about: str = "", primary: bool = False) -> None:
     def accept(shown: Fix) -> str:
-        return apply_fix(session.workspace(), shown, reason=edit_reason(seam)).summary
+        applied = apply_fix(session.workspace(), shown, reason=edit_reason(seam))
+        if primary and not applied.retrain:  # It counts at once, and may leave nothing to diagnose.
+            session.set_view(step="Re-audit")
+        return applied.summary
 
     with st.container(horizontal=True, vertical_alignment="center"):
         if fix.applies:

@@ -54,7 +54,8 @@ def row_card(row: Row, key: str, *, note: str = "", reason: str = "", narrow: bo
             given = chips(
                 each for labels in given_labels(session.workspace().schema, row).values() for each in labels
             )
-            st.html(f"{row_texts(row)}<div><small>labelled</small> {given or 'nothing'}</div>{note}")
+            labelled = f"<div><small>labelled</small> {given or 'nothing'}</div>"
+            st.html(f'<div class="narrow">{row_texts(row)}</div>{labelled}{note}')
             foot = st.container(horizontal=True, vertical_alignment="center")
             foot.html(facts, width="stretch")
             editor = foot.popover("Edit", key=f"edit-{key}-{row['id']}-{row['version']}", on_change="rerun")

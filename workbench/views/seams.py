@@ -33,10 +33,9 @@ def page() -> None:
         view = session.choose(st.segmented_control, "Rows", "rows", ["wrong", "thin margin"])
     result = until_changed(audit, checkpoint=checkpoint.id, decoded=labels == "decoded")
     before = _previous(result)
-    by_loss = result.seams.groupby("head")["loss"].sum().to_dict()
     with bar:
         heads = list(result.metrics)
-        st.query_params.setdefault("head", max(heads, key=lambda name: by_loss.get(name, 0)))
+        st.query_params.setdefault("head", next(iter(result.seams["head"]), heads[0]))
         head = session.choose(st.segmented_control, "Head", "head", heads, keep=True)
     if checkpoint.kind == "rough":
         st.warning(

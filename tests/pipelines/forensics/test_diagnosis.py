@@ -73,3 +73,15 @@ def test_a_label_with_few_or_no_rows_is_a_support_gap(faulty, source):
     assert (found.failure, found.fix.kind) == ("support gap", "anchors")
     with pytest.raises(SeamsError, match="Mine"):
         apply_fix(faulty, found.fix)
+
+
+def test_a_label_that_a_rule_defines_is_mended_in_the_decoder(trained):
+    save_decoder(trained, load_decoder(trained).model_copy(update={"rules": ()}))
+    _, source, target = audit(trained).seams.query("head == 'document_type'").iloc[0][:3]
+    found = diagnose(trained, source, target)
+    assert found.verdict == "decoder or evaluation bug"
+    assert not apply_fix(trained, found.fix).retrain
+    assert audit(trained).seams.query("head == 'document_type'").empty
+    with pytest.raises(SeamsError, match="cannot be a fact"):
+        wrong = found.fix.fact.model_copy(update={"head": "stance", "labels": ("refusal",)})
+        save_decoder(trained, load_decoder(trained).model_copy(update={"rules": (wrong,)}))

@@ -80,3 +80,17 @@ def test_a_compliance_carries_no_refusal_family_but_a_refusal_may_carry_the_othe
     both = {"bridge_refusal": 1, "design_reference": 2}
     assert decode(COMPLYING | both)["families"] == ["design_reference"]
     assert decode(REFUSING | both)["families"] == ["design_reference", "bridge_refusal"]
+
+
+def test_a_fact_is_read_from_the_text_whatever_the_model_says(decode):
+    listed = "Words. " * 200 + "\n- one\n- two"
+    result = decode({"plain_text": 5, "markdown": -5}, listed)
+    assert (result["raw"]["document_type"], result["document_type"]) == ("plain_text", "markdown")
+    assert decode({"plain_text": -5, "markdown": 5}, "Words.")["document_type"] == "plain_text"
+    rule = {
+        "name": "facts",
+        "kind": "fact",
+        "head": "thought_family",
+        "labels": ["no_thought", "empty_thought"],
+    }
+    assert decode({"no_thought": -5, "empty_thought": 5}, rules=[rule])["thought_families"] == ["no_thought"]
