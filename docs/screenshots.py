@@ -22,7 +22,8 @@ def walk(app: App) -> None:
     page = app.page
 
     def shoot(name: str) -> None:
-        page.mouse.move(0, 0)
+        page.mouse.move(640, 20)
+        expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
         page.wait_for_timeout(1500)
         page.screenshot(path=IMAGES / f"{name}.png")
 
