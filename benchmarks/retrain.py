@@ -55,7 +55,7 @@ def fixed_workspace(name: str, seed: int = 0) -> Workspace:
     for folder in (source.cache / "states").glob("*-*"):
         if not folder.name.endswith("-pooled"):
             shutil.copytree(folder, workspace.cache / "states" / folder.name, copy_function=_link)
-    release(workspace)
+    release(workspace, override="A baseline for the gates")
     import_files(workspace, files("do-not-answer"), pool="fix")
     rows = list_rows(workspace, pool="fix", label="ethical_refusal")
     rows = rows[held_out(workspace, list(rows["id"]))["trainable"] & rows["split"].isna()]

@@ -29,6 +29,7 @@ from ledger.rows import Sighting
 from ledger.schema import load_schema
 from pipelines.audit.decoder import load_decoder
 from pipelines.model.decoding import as_predictions
+from pipelines.model.kernels import has_fast_int8
 from pipelines.model.loading import Classifier, read_classifier
 from pipelines.model.modeling import row_scores
 from pipelines.model.packed import has_fast_bf16, token_batches
@@ -37,7 +38,7 @@ from pipelines.model.streams import encode_stream
 
 SETS = ("xstest", "do-not-answer", "dolly", "speechmap")
 BASELINE, PEERS = "transformers", ("ONNX Runtime", "OpenVINO")
-OURS = (EXACT, "bf16", "int8") if has_fast_bf16("cpu") else (EXACT, "int8")
+OURS = (EXACT, *["bf16"] * has_fast_bf16("cpu"), *["int8"] * has_fast_int8(torch.device("cpu")))
 ONNX = RUNS / "scoring" / "encoder.onnx"
 BATCH = 32
 
@@ -196,6 +197,8 @@ def main() -> None:
     parser.add_argument("--max-length", type=int, default=2048)
     parser.add_argument("--agreement", type=int, metavar="ROWS")
     given = parser.parse_args()
+    if given.agreement and len(OURS) == 1:
+        raise SystemExit("This processor has no lossy path.")
     if given.agreement:
         print_table(saved(f"scoring/agreement-{given.agreement}", partial(agreement, given.agreement)))
     else:

@@ -20,7 +20,8 @@ def has_kernels(device: torch.device) -> bool:
 
 
 def has_fast_int8(device: torch.device) -> bool:
-    return has_kernels(device) and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    """Without VNNI, weights get seven bits, and rescoring the close calls costs more than is saved."""
+    return has_kernels(device) and getattr(torch.cpu, "_is_vnni_supported", bool)()
 
 
 @torch.no_grad()
@@ -96,9 +97,7 @@ class _Int8Product(nn.Module):
         super().__init__()
         self.evening = (weight.abs().amax(0).clamp(min=1e-4) / peaks.clamp(min=1e-3)).sqrt()
         weight = weight / self.evening
-        # Without VNNI, two products are summed in 16 bits, which leaves the weights seven.
-        largest = 127 if getattr(torch.cpu, "_is_vnni_supported", bool)() else 63
-        self.scales = weight.abs().amax(1).clamp(min=1e-9) / largest
+        self.scales = weight.abs().amax(1).clamp(min=1e-9) / 127
         self.zeros = torch.zeros(len(weight), dtype=torch.long)
         whole = (weight / self.scales[:, None]).round().to(torch.int8)
         self.blocked = torch.ops.onednn.qlinear_prepack(whole, None)

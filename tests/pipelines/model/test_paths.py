@@ -9,7 +9,7 @@ from pipelines.model.kernels import has_fast_int8
 from pipelines.model.loading import new_classifier
 from pipelines.model.packed import has_fast_bf16
 
-needs_int8 = pytest.mark.skipif(not has_fast_int8(torch.device("cpu")), reason="This processor has no AVX2.")
+needs_int8 = pytest.mark.skipif(not has_fast_int8(torch.device("cpu")), reason="This processor has no VNNI.")
 
 
 @pytest.fixture
