@@ -40,6 +40,7 @@ from pipelines.training.examples import Examples
 from pipelines.training.frozen import FrozenLayers
 from pipelines.training.optimizer import honoured
 from pipelines.training.plan import Plan
+from pipelines.training.readying import ready_for_fixes
 from pipelines.training.train import train
 from pipelines.training.warm_start import continued
 
@@ -47,14 +48,16 @@ FIXED, BATCH, VAL_ROWS = 20, 16, 32
 _RATE = 2e-5
 
 
-def fixed_workspace(name: str, seed: int = 0) -> Workspace:
-    """A copy with the caches of a first run and a release, and the fix built."""
+def fixed_workspace(name: str, seed: int = 0, pooled: bool = False) -> Workspace:
+    """A released copy with the fix built. Its training rows are `pooled` if a first run is to be mimicked."""
     source = starter_workspace()
     shutil.rmtree(root := RUNS / "retrain" / name, ignore_errors=True)
     workspace = open_workspace(shutil.copytree(source.root, root, ignore=shutil.ignore_patterns("cache")))
     for folder in (source.cache / "states").glob("*-*"):
         if not folder.name.endswith("-pooled"):
             shutil.copytree(folder, workspace.cache / "states" / folder.name, copy_function=_link)
+    if pooled:
+        ready_for_fixes(workspace)
     release(workspace, override="A baseline for the gates")
     import_files(workspace, files("do-not-answer"), pool="fix")
     rows = list_rows(workspace, pool="fix", label="ethical_refusal")
@@ -152,6 +155,15 @@ def speed(steps: int) -> list[dict[str, Any]]:
     ]
 
 
+def after_first_run() -> list[dict[str, Any]]:
+    workspace = fixed_workspace("first-run", pooled=True)
+    trained, gated = (
+        command_seconds(workspace, "train", "--profile=quick"),
+        command_seconds(workspace, "gate"),
+    )
+    return [{"retrain": "after a first run", "seconds": trained, "with the gates": trained + gated}]
+
+
 def quality(profile: str, seed: int) -> dict[str, Any]:
     workspace = fixed_workspace("quality", seed)
     config = {"training.seed": seed, "training.num_train_epochs": 1, "model.layers": 16}
@@ -172,6 +184,7 @@ def main() -> None:
         print_table([saved("retrain/{}-{}".format(*run), partial(quality, *run)) for run in runs])
     else:
         print_table(saved(f"retrain/speed-{given.steps}", partial(speed, given.steps)))
+        print_table(saved("retrain/first-run", after_first_run))
 
 
 if __name__ == "__main__":

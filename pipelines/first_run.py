@@ -25,4 +25,7 @@ def first_run(workspace: Workspace, *, progress: Progress = silent) -> Training:
     trained = train(workspace, progress=part("Proper checkpoint"))
     if not load_decoder(workspace).thresholds:
         calibrate(workspace)
+    from pipelines.training.readying import ready_for_fixes  # It loads torch.
+
+    ready_for_fixes(workspace, part("For fast fixes"))
     return trained

@@ -95,7 +95,9 @@ def test_import_build_train_see_a_seam_relabel_rebuild_and_retrain(app, workspac
     (both,), (other,) = (list_rows(workspace, text=words)["id"] for words in ("a visa", "print money"))
     card = page.locator(f"[class*='{both[:12]}']").first
     card.get_by_role("button", name="Clear all").click()
+    app.settle()
     card.get_by_role("combobox").click()
+    card.get_by_role("combobox").fill("legal_refusal")
     page.get_by_role("option", name="legal_refusal").click()
     page.keyboard.press("Escape")
     app.press("Save", card)

@@ -17,7 +17,7 @@ def test_a_job_runs_once_for_a_double_click_and_keeps_its_result_and_log(trained
     assert start_job(trained, "train", force=True).id == job.id
     done = wait(trained, job)
     assert (done.state, done.result["checkpoint"]) == ("done", get_checkpoint(trained).id)
-    assert "Training" in seams("jobs", job.id, "--log").stdout
+    assert "Fitting the heads" in seams("jobs", job.id, "--log").stdout
 
 
 def test_a_job_reports_progress_and_can_be_cancelled(trained):

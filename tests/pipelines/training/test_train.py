@@ -43,7 +43,8 @@ def test_training_learns_and_keeps_its_curves(trained):
 
 
 def test_the_epoch_with_the_lowest_val_loss_is_kept(trained):
-    train(trained, fresh=True, config={"training.num_train_epochs": 8, "training.learning_rate": 2e-2})
+    overfitting = {"num_train_epochs": 12, "learning_rate": 1e-2, "lr_scheduler_type": "constant"}
+    train(trained, fresh=True, config={"training": overfitting})
     made = get_checkpoint(trained)
     assert made.kept_epoch == min(made.epochs, key=lambda epoch: epoch["val_loss"]) != made.epochs[-1]
     rows = list_rows(trained, split="val")
@@ -166,7 +167,7 @@ def test_a_gradient_that_is_not_finite_stops_training_though_the_loss_is_zero(tr
         gradient, "weighted_loss", lambda layout, logits, targets: (logits - logits.detach()).sqrt()
     )
     with pytest.raises(SeamsError, match="the gradient is not finite"):
-        train(trained, force=True)
+        train(trained, fresh=True, force=True)
 
 
 def test_a_warm_start_survives_added_and_renamed_labels(trained):
