@@ -18,11 +18,14 @@ from benchmarks.running import RUNS, print_table
 from ledger.building import build, get_build
 from ledger.building.folder import read_split
 from ledger.checkpoints import get_checkpoint, newest_model
+from ledger.curation import list_rows, relabel
 from ledger.files import write_yaml
 from ledger.importing import import_files
 from ledger.starter import CORPUS
 from ledger.workspace import Workspace, init_workspace, open_workspace
 from pipelines.audit.audit import audit
+from pipelines.cases.cases import open_case
+from pipelines.cases.reaudit import reaudit
 from pipelines.forensics.ablation import ablate
 from pipelines.forensics.attractors import attractors
 from pipelines.forensics.diagnosis import diagnose
@@ -89,16 +92,22 @@ def time_attractors() -> None:
     workspace = large_workspace()
     prepare_evidence(workspace, head="family")
     seams = audit(workspace).seams.query("head == 'family'")[["source", "target"]][:5].to_numpy()
+    seconds = {
+        call.__name__: [timeit(partial(call, workspace, *ends), number=1) for ends in seams]
+        for call in (attractors, diagnose)
+    }
+    case = open_case(workspace, *seams[0])
+    reaudit(workspace, case.id)  # As the page does on opening.
+    seconds["re-audit after a relabel"] = []
+    for id in case.misses[:5]:
+        other = "markdown" if list_rows(workspace, ids=id)["document_type"][0] != "markdown" else "plain_text"
+        relabel(workspace, id, set={"document_type": other})
+        seconds["re-audit after a relabel"].append(timeit(partial(reaudit, workspace, case.id), number=1))
     made = get_build(workspace)
     print_table(
         [
-            {
-                "call": call.__name__,
-                "train": made.train,
-                "val": made.val,
-                "s": median(timeit(partial(call, workspace, *ends), number=1) for ends in seams),
-            }
-            for call in (attractors, diagnose)
+            {"call": name, "train": made.train, "val": made.val, "s": median(each)}
+            for name, each in seconds.items()
         ]
     )
 
