@@ -15,7 +15,7 @@ from pipelines.training.optimizer import honoured
 def ready_for_fixes(workspace: Workspace, progress: Progress = silent) -> None:
     """For the newest checkpoint and build. It only fills the cache."""
     checkpoint = get_checkpoint(workspace)
-    config = resolve_config(checkpoint.profile, checkpoint.config)
+    config = resolve_config(checkpoint.profile or "quick", checkpoint.config)
     if config.training.small_fix != "heads":
         return
     classifier = load_classifier(checkpoint)

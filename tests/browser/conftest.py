@@ -26,7 +26,7 @@ def launch(playwright):
     return playwright.chromium.launch(executable_path=next(filter(None, map(shutil.which, names)), None))
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # Playwright keeps an event loop running, which other tests must not meet.
 def browser():
     with sync_playwright() as playwright:
         yield launch(playwright)
