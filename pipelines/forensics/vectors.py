@@ -101,14 +101,14 @@ def _pool(
     part: str,
     progress: Progress,
 ) -> np.ndarray:
-    from pipelines.model.packed import has_fast_bf16
     from pipelines.model.streams import encode_stream
-    from pipelines.training.frozen import FrozenLayers
+    from pipelines.training.frozen import FrozenLayers, trains_in_bf16
 
     classifier, depth = runner
     model = classifier.model
-    bf16 = has_fast_bf16(model.device.type) and checkpoint.config.get("training", {}).get("bf16") is not False
     records: list[Any] = rows[["prompt", "response", "thought"]].to_dict("records")
     encoded = encode_stream(classifier.tokenizer, records, stream, model.config.token_limit)
-    frozen = FrozenLayers(model.encoder, depth, bf16, workspace.cache)
+    frozen = FrozenLayers(
+        model.encoder, depth, trains_in_bf16(checkpoint.config, model.device), workspace.cache
+    )
     return frozen.vectors(encoded, lambda stage, *steps: progress(stage + part, *steps)).cpu().numpy()

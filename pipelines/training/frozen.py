@@ -21,7 +21,7 @@ from ledger.files import trim
 from ledger.progress import Progress, silent
 from pipelines.model.kernels import laid_out
 from pipelines.model.loading import Classifier, tensor_hash
-from pipelines.model.packed import embed, mean_pool, precision, run_layers, token_batches
+from pipelines.model.packed import embed, has_fast_bf16, mean_pool, precision, run_layers, token_batches
 from pipelines.model.streams import encode_stream
 from pipelines.training.team import ALONE, Team
 
@@ -101,6 +101,11 @@ class FrozenLayers:
 
 def frozen_depth(layers: int, tuned: int | None) -> int:
     return 0 if tuned is None else max(0, layers - tuned)
+
+
+def trains_in_bf16(config: Mapping[str, Any], device: torch.device) -> bool:
+    """Whether a run with a checkpoint's config uses bf16 here, and so which cached states it shares."""
+    return has_fast_bf16(device.type) and config.get("training", {}).get("bf16") is not False
 
 
 @torch.no_grad()

@@ -8,8 +8,7 @@ from ledger.workspace import Workspace
 from pipelines.model.loading import load_classifier
 from pipelines.training.config import resolve_config
 from pipelines.training.examples import Examples
-from pipelines.training.frozen import FrozenLayers, frozen_depth
-from pipelines.training.optimizer import honoured
+from pipelines.training.frozen import FrozenLayers, frozen_depth, trains_in_bf16
 
 
 def ready_for_fixes(workspace: Workspace, progress: Progress = silent) -> None:
@@ -19,10 +18,8 @@ def ready_for_fixes(workspace: Workspace, progress: Progress = silent) -> None:
     if config.training.small_fix != "heads":
         return
     classifier = load_classifier(checkpoint)
-    encoder, (options, _) = classifier.model.encoder, honoured(config.training, classifier.model.device)
+    encoder, folder = classifier.model.encoder, get_build(workspace).folder
     depth = frozen_depth(len(encoder.layers), config.model.tuned_layers)
-    frozen = FrozenLayers(encoder, depth, bool(options.bf16), workspace.cache)
+    frozen = FrozenLayers(encoder, depth, trains_in_bf16(checkpoint.config, encoder.device), workspace.cache)
     for split in ("train", "val"):
-        frozen.vectors(
-            Examples.of(classifier, read_split(get_build(workspace).folder, split)).sequences, progress
-        )
+        frozen.vectors(Examples.of(classifier, read_split(folder, split)).sequences, progress)
