@@ -5,7 +5,7 @@ import re
 import shutil
 import uuid
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Unpack
 
@@ -76,13 +76,28 @@ def import_upload(
     progress: Progress = silent,
     **options: Unpack[ReadOptions],
 ) -> Imported:
-    """Import an upload, then let it go, and have the guard look at what was promoted."""
+    """Import an upload and let it go. Asked again, as by a double click, it gives the first result."""
+    folder = _folder(workspace, upload)
+    with FileLock(folder.with_suffix(".lock")):
+        if (receipt := folder.with_suffix(".json")).exists():
+            return Imported(**json.loads(receipt.read_bytes()))
+        done = _imported(workspace, upload_paths(workspace, upload), pool, promote, progress, options)
+        write_atomically(receipt, json.dumps(asdict(done)))
+        discard_upload(workspace, upload)
+    return done
+
+
+def _imported(
+    workspace: Workspace,
+    paths: list[str],
+    pool: str | None,
+    promote: bool,
+    progress: Progress,
+    options: ReadOptions,
+) -> Imported:
     from pipelines.mining.guard import quick_guard
 
-    with FileLock(_folder(workspace, upload).with_suffix(".lock")):  # A double click imports once.
-        paths = upload_paths(workspace, upload)
-        done = import_files(workspace, paths, pool=pool, promote=promote, progress=progress, **options)
-        discard_upload(workspace, upload)
+    done = import_files(workspace, paths, pool=pool, promote=promote, progress=progress, **options)
     warnings = quick_guard(workspace, tranche=done.tranche, progress=progress) if done.promoted else []
     summary = f"Pool {done.pool}: {done.added:,} added, {done.known:,} known, {done.rejected:,} rejected."
     if done.rejected_file:

@@ -5,6 +5,7 @@ import shutil
 from dataclasses import replace
 
 import numpy as np
+from filelock import FileLock
 from playwright.sync_api import expect
 
 from ledger.building.writing import one_builder
@@ -38,7 +39,13 @@ def test_an_upload_is_mapped_by_hand_survives_a_reload_and_is_imported(app, work
     app.choose("“ok”", "stance/compliance")
     app.see("Preview: 2 rows, 0 rejected")
     mapped = page.url
-    page.get_by_role("button", name="Import", exact=True).dblclick()
+    (upload,) = (workspace.cache / "uploads").iterdir()
+    with FileLock(upload.with_suffix(".lock")):  # So that the second click comes while the first imports.
+        page.get_by_role("button", name="Import", exact=True).click()
+        app.see("Importing")
+        page.get_by_role("button", name="Import", exact=True).click()
+        page.wait_for_timeout(500)
+    app.see("2 added, 0 known")
     expect(page.get_by_role("heading", name="Preview")).to_have_count(0)
     rows = list_rows(workspace, status="promoted")
     assert list(zip(rows["response"], rows["stance"], strict=True)) == [

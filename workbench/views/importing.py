@@ -4,6 +4,7 @@ import re
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -20,11 +21,15 @@ from workbench.parts.text import chips, counted, plain, shortened
 
 _COLUMN, _VALUE = "column.", "value."  # How the parameters of the mapping begin.
 _UNREAD, _UNKNOWN = "(not read)", "(unknown)"
+_ASKED = "_import-asked"
 _PREVIEWED_ROWS, _SHOWN_VALUES = 2000, 16
 
 
 def page() -> None:
     st.title("Import", anchor=False)
+    if _ASKED in st.session_state:
+        with session.plain_errors():
+            _import(**st.session_state[_ASKED])
     try:
         paths = upload_paths(session.workspace(), upload) if (upload := st.query_params.get("upload")) else []
     except SeamsError as error:
@@ -94,12 +99,16 @@ def _prepare(upload: str, paths: list[str]) -> None:
         st.warning(plain(_in_page_words(failure)))
         return
     _show(preview)
+    keys = {"pool": f"pool-{upload}", "promote": f"promote-{upload}-{bool(preview.labels)}"}
+
+    def ask() -> None:
+        chosen = {name: st.session_state[key] for name, key in keys.items()}
+        st.session_state[_ASKED] = {"upload": upload, "large": is_large(paths), **chosen, **options}
+
     with st.form("import", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        pool = st.text_input("Pool", preview.pool, width=280)
-        promote = st.checkbox("Promote the rows, so that they are built", bool(preview.labels))
-        pressed = st.form_submit_button("Import", type="primary", disabled=not preview.rows)
-    if pressed:
-        _import(upload, paths, pool, promote, options)
+        st.text_input("Pool", preview.pool, width=280, key=keys["pool"])
+        st.checkbox("Promote the rows, so that they are built", bool(preview.labels), key=keys["promote"])
+        st.form_submit_button("Import", type="primary", disabled=not preview.rows, on_click=ask)
 
 
 def _map_columns(sample: Peek, detected: dict[str, str], mapping: dict[str, str]) -> None:
@@ -184,17 +193,20 @@ def _in_page_words(message: str) -> str:
     return message.replace("--label VALUE=LABEL translates it", "pick it as a head's column to translate it")
 
 
-def _import(upload: str, paths: list[str], pool: str, promote: bool, options: ReadOptions) -> None:
+def _import(large: bool, **asked: Any) -> None:
+    """A second click stops the drawing that the first began, so the request stands until one has ended."""
     workspace = session.workspace()
-    if is_large(paths):
-        jobs.follow(
-            job := start_job(workspace, "import", upload=upload, pool=pool, promote=promote, **options)
-        )
-        session.go_to("jobs", job=job.id)
-    with st.spinner("Importing"):
-        # No progress is drawn meanwhile, so that a second click cannot interrupt the import.
-        done = import_upload(workspace, upload, pool=pool, promote=promote, **options)
-        session.tell(done.summary, failed=bool(done.rejected))
-    if done.notes:
-        session.go_to("pools", pool=done.pool, find="Guard")
-    session.go_to("home")
+    try:
+        if large:
+            jobs.follow(job := start_job(workspace, "import", **asked))
+            page, view = "jobs", {"job": job.id}
+        else:
+            with st.spinner("Importing"):
+                done = import_upload(workspace, **asked)
+            session.tell(done.summary, failed=bool(done.rejected))
+            page, view = ("pools", {"pool": done.pool, "find": "Guard"}) if done.notes else ("home", {})
+    except Exception:
+        st.session_state.pop(_ASKED, None)
+        raise
+    st.session_state.pop(_ASKED, None)
+    session.go_to(page, **view)
