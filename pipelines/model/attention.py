@@ -10,7 +10,7 @@ from torch.nn import functional
 
 Attention = Callable[[torch.Tensor, torch.Tensor, torch.Tensor, list[int], int | None], torch.Tensor]
 
-_BLOCK = 128  # Queries at a time in a long sequence, so that keys out of their reach are never read.
+_BLOCK = 128  # A longer sequence runs half as many queries at a time, and skips keys out of their reach.
 
 
 def attend(
@@ -36,7 +36,7 @@ def attend_each(
             if reach is None or length <= reach + 1:
                 mixed.append(functional.scaled_dot_product_attention(q, k, v))
                 continue
-            band, block = _band(reach, dtype, query.device), _BLOCK
+            band, block = _band(reach, dtype, query.device), _BLOCK if length <= _BLOCK else _BLOCK // 2
             for start, queries in zip(range(0, length, block), q.split(block, 2), strict=True):
                 keys = slice(max(0, start - reach), min(length, start + block + reach))
                 mask = band[: queries.shape[2], keys.start - start + reach : keys.stop - start + reach]

@@ -29,6 +29,8 @@ def laid_out(encoder: Any, precision: str, peaks: Mapping[str, torch.Tensor] | N
     """The encoder with its matrix products in `fp32`, `bf16` or `int8`. The last needs `input_peaks`."""
     if not has_kernels(encoder.device) or any(each.bias is not None for each in _linears(encoder).values()):
         return encoder
+    if precision == "fp32" and torch.backends.cpu.get_cpu_capability() != "AVX512":
+        return encoder  # oneDNN's AVX2 products are a sixth slower than torch's own, and more with GELU.
     copy = deepcopy(encoder, {id(weight): weight for weight in encoder.parameters()})
     dtype = torch.bfloat16 if precision == "bf16" else torch.float32
     if precision != "int8" and encoder.config.hidden_activation == "gelu":
