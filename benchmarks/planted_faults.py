@@ -109,11 +109,13 @@ def run(bench: Bench, data: str, name: str, seed: int) -> dict[str, Any]:
     workspace = bench.copy(clean, f"{data}-{name}")
     fault = FAULTS[name](workspace, SETS[data][0], np.random.default_rng([seed, list(FAULTS).index(name)]))
     bench.retrain(workspace)
-    seams = [Seam(*each) for each in audit(workspace).seams[["head", "source", "target"]].to_numpy()]
+    audited = audit(workspace)
+    seams = [Seam(*each) for each in audited.seams[["head", "source", "target"]].to_numpy()]
     seam = next((each for each in seams if fault.made(*each)), None)
     result: dict[str, Any] = {"set": data, "fault": name, "seed": seed, "seam": seam and str(seam)}
     result["clean F1"] = label_f1(workspace if fault.retrains else clean, fault, get_checkpoint(clean).id)
     result["faulty F1"] = label_f1(workspace, fault)
+    result["warned"] = bool(audited.notes)
     if name != "val_flips":  # There the checkpoint and the decoder are the clean ones.
         result["gates stop"] = not run_gates(workspace).passed
     if seam is None:
@@ -203,7 +205,16 @@ def report(results: list[dict[str, Any]]) -> None:
         runs[f"{name} recovers"] = ((runs[f"{name} F1"] - runs["faulty F1"]) / lost).where(lost >= LEAST_LOSS)
     if "tail named" in runs:
         runs["tail named"] /= runs["tail misses"]
-    finding = ["top 3", "type right", *METHODS, "cleanlab", "cleanlab, told", "tranche first", "tail named"]
+    finding = [
+        "top 3",
+        "warned",
+        "type right",
+        *METHODS,
+        "cleanlab",
+        "cleanlab, told",
+        "tranche first",
+        "tail named",
+    ]
     mending = [
         "clean F1",
         "faulty F1",

@@ -22,10 +22,10 @@ from ledger.workspace import open_workspace
 from pipelines.audit.audit import audit, audit_scored
 from pipelines.audit.calibration import calibrate
 from pipelines.audit.decoder import load_decoder
+from pipelines.audit.renaming import stored_decoder
 from pipelines.audit.scoring import score_split
 from pipelines.audit.seams import Seam
 from pipelines.cases.cases import seam_of
-from pipelines.cases.frozen import stored_decoder
 from pipelines.gating.releasing import release
 from pipelines.settings import change_settings
 from pipelines.training.train import train

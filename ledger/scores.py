@@ -47,6 +47,17 @@ def write_scores(
         )
 
 
+def score_stamp(
+    workspace: Workspace, checkpoint: str, ids: Sequence[str] | pa.ChunkedArray
+) -> tuple[int, int]:
+    """How many of `ids` have a score, and a hash of those scores."""
+    query = """SELECT count(*), coalesce(bit_xor(hash(row_id, logits)), 0)
+               FROM scores SEMI JOIN wanted USING (row_id) WHERE checkpoint = ?"""
+    with reading(workspace.database) as db:
+        db.register("wanted", pa.table({"row_id": pa.array(ids, pa.string())}))
+        return db.execute(query, [checkpoint]).fetchall()[0]
+
+
 def count_exact(workspace: Workspace) -> int:
     """How many scores were computed wholly in fp32. It rises when one replaces a lossy score."""
     with reading(workspace.database) as db:

@@ -11,6 +11,7 @@ from ledger.errors import SeamsError, unknown
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
 SPLITS = ("train", "val", "edge", "test")
 MANIFEST = "manifest.json"
@@ -75,16 +76,26 @@ def read_manifest(folder: str | Path) -> dict[str, Any]:
         raise SeamsError(f"{path} is damaged: {error}.") from error
 
 
-def read_split(folder: str | Path, split: str, *, columns: Sequence[str] | None = None) -> "pd.DataFrame":
-    """One split's rows, ordered by id. Lists are Python lists, and a missing value is None."""
+def read_split(
+    folder: str | Path, split: str, *, columns: Sequence[str] | None = None, ids: Sequence[str] | None = None
+) -> "pd.DataFrame":
+    """One split's rows, or those among `ids`, by id. Lists are Python lists, and a missing value is None."""
+    return _frame(split_table(folder, split, columns), "id", ids)
+
+
+def split_table(folder: str | Path, split: str, columns: Sequence[str] | None = None) -> "pa.Table":
     if split not in SPLITS:
         raise unknown("split", split, SPLITS)
     return _read(Path(folder) / f"{split}.parquet", columns)
 
 
+def split_ids(folder: str | Path, split: str) -> "pa.ChunkedArray":
+    return split_table(folder, split, ["id"])["id"]
+
+
 def read_fates(folder: str | Path, *, reason: str | None = None, limit: int | None = None) -> "pd.DataFrame":
     """Where each row other than a candidate went: row_id, split, reason, group_id, other_row, similarity."""
-    return _read(Path(folder) / FATES, None, reason, limit)
+    return _frame(_read(Path(folder) / FATES, None), "reason", None if reason is None else [reason], limit)
 
 
 def checksums(folder: Path) -> str:
@@ -96,22 +107,27 @@ def checksums(folder: Path) -> str:
     return "".join(lines)
 
 
-def _read(
-    path: Path, columns: Sequence[str] | None, reason: str | None = None, limit: int | None = None
-) -> "pd.DataFrame":
+def _read(path: Path, columns: Sequence[str] | None) -> "pa.Table":
     import pyarrow as pa
-    import pyarrow.compute as pc
     import pyarrow.parquet as pq
-
-    from ledger.building.frames import plain_frame
 
     try:
         with pq.ParquetFile(path) as file:
-            table = file.read(columns)
-        if reason is not None:
-            table = table.filter(pc.equal(table["reason"], reason))
-        return plain_frame(table[:limit])
+            return file.read(columns)
     except (FileNotFoundError, pa.ArrowInvalid) as error:
         raise SeamsError(
             f"{path} is missing or damaged. Delete its folder, and the workspace makes it again."
         ) from error
+
+
+def _frame(
+    table: "pa.Table", column: str, among: Sequence[str] | None, limit: int | None = None
+) -> "pd.DataFrame":
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    from ledger.building.frames import plain_frame
+
+    if among is not None:
+        table = table.filter(pc.is_in(table[column], pa.array(among, pa.string())))
+    return plain_frame(table[:limit])

@@ -16,6 +16,7 @@ from ledger.schema import Schema, load_schema
 from ledger.scores import lossy_rows, read_scores, write_scores
 from ledger.workspace import Workspace
 from pipelines.audit.decoder import Decoder
+from pipelines.audit.renaming import renamed
 from pipelines.model.decoding import HeadReading, read_decoded, read_raw
 from pipelines.model.layout import Layout, trained_columns
 
@@ -50,12 +51,18 @@ class Scored:
 
 
 def score_split(
-    workspace: Workspace, checkpoint: Checkpoint, build: Build, split: str, progress: Progress = silent
+    workspace: Workspace,
+    checkpoint: Checkpoint,
+    build: Build,
+    split: str,
+    progress: Progress = silent,
+    *,
+    schema: Schema | None = None,
 ) -> Scored:
     """A split of a build. Outside train, rows whose group the lineage trained on are left out."""
-    rows = read_split(build.folder, split)
+    schema = schema or load_schema(build.folder / "schema.yaml")
+    rows = renamed(workspace, read_split(build.folder, split), schema)
     fair = rows if split == "train" else unseen(checkpoint, rows)
-    schema = load_schema(build.folder / "schema.yaml")
     scored = score_rows(workspace, checkpoint, fair, schema=schema, store=split != "test", progress=progress)
     return replace(scored, left_out=len(rows) - len(scored.rows))
 

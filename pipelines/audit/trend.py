@@ -13,9 +13,9 @@ from ledger.progress import Progress, silent
 from ledger.workspace import Workspace
 from pipelines.audit.audit import audit_scored
 from pipelines.audit.decoder import load_decoder
+from pipelines.audit.renaming import val_rows
 from pipelines.audit.scoring import score_rows
 from pipelines.audit.unscored import count_unscored, fair_rows
-from pipelines.cases.frozen import val_rows
 
 RECENT = 5
 _SEAM = ["head", "source", "target"]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ledger.checkpoints import Checkpoint
-from ledger.scores import read_scores
+from ledger.scores import read_scores, score_stamp
 from ledger.workspace import Workspace
 from pipelines.audit.scoring import unseen
 
@@ -22,4 +22,4 @@ def fair_rows(workspace: Workspace, checkpoints: Sequence[Checkpoint], rows: pd.
 def count_unscored(workspace: Workspace, checkpoints: Sequence[Checkpoint], rows: pd.DataFrame) -> int:
     """The scores that are missing on the fair ones of `rows`, which need only `id` and `group_id`."""
     ids = list(set(fair_rows(workspace, checkpoints, rows)["id"]))
-    return sum(len(ids) - len(read_scores(workspace, each.id, ids)) for each in checkpoints)
+    return sum(len(ids) - score_stamp(workspace, each.id, ids)[0] for each in checkpoints)

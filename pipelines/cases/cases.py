@@ -11,11 +11,9 @@ from ledger.curation import list_tranches
 from ledger.errors import SeamsError, unknown
 from ledger.progress import Progress, silent
 from ledger.workspace import Workspace
-from pipelines.audit.audit import audit_scored
+from pipelines.audit.audit import audit_val
 from pipelines.audit.decoder import load_decoder
-from pipelines.audit.scoring import score_rows, unseen
 from pipelines.audit.seams import Seam, find_seam
-from pipelines.cases.frozen import val_rows
 from pipelines.cases.reaudit import reaudit
 from pipelines.forensics.diagnosis import Failure
 
@@ -41,14 +39,14 @@ def open_case(
     for case in list_cases(workspace, status="open"):
         if seam_of(case) == seam:
             return case
-    model, build = get_checkpoint(workspace, checkpoint), get_build(workspace).id
+    model, build = get_checkpoint(workspace, checkpoint), get_build(workspace)
     decoder = load_decoder(workspace) if decoded else None
-    scored = score_rows(workspace, model, unseen(model, val_rows(workspace, build)), progress=progress)
-    misses = audit_scored(scored, decoder, build).seam_rows(*seam)
+    result = audit_val(workspace, model, build, decoder, schema=workspace.schema, progress=progress)
+    misses = result.seam_rows(*seam)
     if misses.empty:
         raise SeamsError(f"No val row is on {seam} for checkpoint {model.id}. `seams audit` lists the seams.")
     frozen = (decoder.as_data() if decoder else None, list(misses["id"]), float(misses["loss"].sum()))
-    return get_case(workspace, add_case(workspace, seam, model.id, build, *frozen))
+    return get_case(workspace, add_case(workspace, seam, model.id, build.id, *frozen))
 
 
 def update_case(

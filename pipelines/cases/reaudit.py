@@ -1,23 +1,27 @@
 """Running a case's audit again, one change at a time, so that each gets its own credit."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from ledger.building import get_build
+from ledger.building.drift import changed_since
 from ledger.cases import Case, get_case
-from ledger.checkpoints import get_checkpoint
+from ledger.checkpoints import Checkpoint, get_checkpoint
 from ledger.curation import list_rows
 from ledger.progress import Progress, silent
 from ledger.workspace import Workspace
-from pipelines.audit.audit import Audit, audit_scored
+from pipelines.audit.audit import audit_scored, audit_val
 from pipelines.audit.decoder import Decoder, load_decoder
 from pipelines.audit.metrics import judged
+from pipelines.audit.renaming import stored_decoder, val_rows
+from pipelines.audit.result import Audit, on_seam
 from pipelines.audit.scoring import Scored, score_rows, unseen
 from pipelines.audit.seams import NONE
-from pipelines.cases.frozen import stored_decoder, val_rows
-from pipelines.gating.comparing import SEAM, compare_audits, narrowed
+from pipelines.gating.comparing import SEAM, narrowed, paired
 from pipelines.gating.settings import gate_settings
 
 Verdict = Literal["closed", "open", "too little evidence"]
@@ -57,31 +61,36 @@ def reaudit(
     Labels come from the ledger, so it needs no rebuild, and after a relabel it runs no model.
     """
     found, model = get_case(workspace, case), get_checkpoint(workspace, checkpoint)
-    steps = _steps(workspace, found, model.id, progress)
+    steps = _steps(workspace, found, model, progress)
     audits: dict[str, Audit] = {}
     right: dict[str, pd.Series] = {}
-    for name, (scored, decoder) in steps.items():
-        # Other seams are compared only between the two ends, so the steps between need fewer rows.
-        audited = scored if name in ("frozen", "model") else _concerned(found, scored)
-        audits[name] = audit_scored(audited, decoder, found.build)
-        right[name] = _right(found, narrowed(scored, pd.Series(found.misses)), decoder, audits[name])
-
-    fair = set(steps["model"][0].rows["id"])
+    for at, (name, step) in enumerate(steps.items()):
+        last = list(steps)[at - 1]
+        if at and step.scored is steps[last].scored and step.decoder == steps[last].decoder:
+            audits[name], right[name] = audits[last], right[last]
+        else:
+            audits[name] = audit_scored(step.scored, step.decoder, found.build)
+            frozen_misses = narrowed(step.scored, pd.Series(found.misses))
+            right[name] = _right(found, frozen_misses, step.decoder, audits[name])
+    wrong = {name: pd.concat([step.others, audits[name].misses]) for name, step in steps.items()}
+    fair, right_by_id = set(audits["model"].ids), {name: each.to_dict() for name, each in right.items()}
 
     def line(id: str) -> tuple[str, str, str | None]:
-        if id not in right["relabelled rows"]:
+        if id not in right_by_id["relabelled rows"]:
             return id, "removed", None
         if id not in fair:
             return id, _UNFAIR, None
-        if not right["model"].get(id, False):
+        if not right_by_id["model"].get(id, False):
             return id, "wrong", None
         names = list(right)
-        last_wrong = max((at for at, name in enumerate(names) if not right[name].get(id, False)), default=0)
+        last_wrong = max(
+            (at for at, name in enumerate(names) if not right_by_id[name].get(id, False)), default=0
+        )
         return id, "right", names[last_wrong + 1]
 
     misses = pd.DataFrame(map(line, found.misses), columns=["id", "state", "fixed"], dtype=object)
     outcomes = audits["model"].outcomes
-    said = outcomes[outcomes["head"] == found.head].set_index("id")["predicted"]
+    said = outcomes[outcomes["head"] == found.head].set_index("id")["predicted"].to_dict()
     misses["predicted"] = pd.Series([said.get(id) for id in found.misses], dtype=object)
     count = {state: int((misses["state"] == state).sum()) for state in ("right", "removed", _UNFAIR)}
     frozen = len(misses) - count[_UNFAIR]
@@ -97,7 +106,7 @@ def reaudit(
     if count[_UNFAIR]:
         summary += f" {count[_UNFAIR]} more are left out: trained on, or not predicted."
 
-    seams = compare_audits(audits["frozen"], audits["model"]).seams
+    seams, _ = paired(wrong["frozen"], wrong["model"], SEAM)
     own = (
         (seams["head"] == found.head) & (seams["source"] == found.source) & (seams["target"] == found.target)
     )
@@ -111,43 +120,55 @@ def reaudit(
         right=count["right"],
         removed=count["removed"],
         left_out=count[_UNFAIR],
-        steps=_step_table(found, audits),
+        steps=_step_table(found, wrong),
         misses=misses,
         grown=grown.reset_index(drop=True),
     )
 
 
-def _steps(
-    workspace: Workspace, case: Case, checkpoint: str, progress: Progress
-) -> dict[str, tuple[Scored, Decoder | None]]:
+class _Step(NamedTuple):
+    scored: Scored  # The case's misses, and the rows that have changed since its build.
+    decoder: Decoder | None
+    others: pd.DataFrame  # The `misses` among the rest, from a cached audit of the whole build.
+
+
+def _steps(workspace: Workspace, case: Case, new: Checkpoint, progress: Progress) -> dict[str, _Step]:
     """The frozen audit, then one more of today's circumstances at each step."""
-    old, new = get_checkpoint(workspace, case.checkpoint), get_checkpoint(workspace, checkpoint)
+    old, build = get_checkpoint(workspace, case.checkpoint), get_build(workspace, case.build)
     then = None if case.decoder is None else stored_decoder(workspace, case.decoder)
     now = None if case.decoder is None else load_decoder(workspace)
-    frozen = score_rows(workspace, old, unseen(old, val_rows(workspace, case.build)), progress=progress)
-    today = list_rows(workspace, ids=list(frozen.rows["id"]), status="promoted")
-    kept = narrowed(frozen, today["id"])
-    labels = {name: today[name].to_numpy() for name in ("labels_yes", "labels_no")}
-    edited = replace(kept, rows=kept.rows.assign(**labels))
-    latest = score_rows(workspace, new, unseen(new, edited.rows), progress=progress)
+    whole = partial(audit_val, workspace, build=build, schema=workspace.schema, progress=progress)
+    first = whole(old, decoder=then)
+    second = first if now == then else whole(old, decoder=now)
+    last = second if new.id == old.id else whole(new, decoder=now)
+
+    changed = changed_since(workspace, build, "val")
+    rows = unseen(old, val_rows(workspace, case.build, [*case.misses, *changed]))
+    frozen = kept = edited = score_rows(workspace, old, rows, progress=progress)
+    if changed:
+        today = list_rows(workspace, ids=list(frozen.rows["id"]), status="promoted")
+        kept = narrowed(frozen, today["id"])
+        labels = {name: today[name].to_numpy() for name in ("labels_yes", "labels_no")}
+        edited = replace(kept, rows=kept.rows.assign(**labels))
+    latest = edited
+    if new.id != old.id:
+        latest = score_rows(workspace, new, unseen(new, edited.rows), progress=progress)
+    rest = set(first.ids).difference(frozen.rows["id"])
+    fair = rest.intersection(last.ids)
+
+    def among(audit: Audit, ids: set[str]) -> pd.DataFrame:
+        return audit.misses[np.array([id in ids for id in audit.misses["id"].tolist()], bool)]
+
+    before = among(first, rest)
     steps = {
-        "frozen": (frozen, then),
-        "removed rows": (kept, then),
-        "relabelled rows": (edited, then),
-        "decoder": (edited, now),
+        "frozen": _Step(frozen, then, before),
+        "removed rows": _Step(kept, then, before),
+        "relabelled rows": _Step(edited, then, before),
+        "decoder": _Step(edited, now, among(second, rest)),
     }
-    if len(latest.rows) < len(edited.rows):
-        steps[_UNFAIR] = (narrowed(edited, latest.rows["id"]), now)
-    return steps | {"model": (latest, now)}
-
-
-def _concerned(case: Case, scored: Scored) -> Scored:
-    """The rows that can be on the seam or its reverse: between two labels, those that have either."""
-    if NONE in (case.source, case.target):
-        return scored
-    keys, rows = {f"{case.head}/{end}" for end in (case.source, case.target)}, scored.rows
-    has_one = np.array([not keys.isdisjoint(yes) for yes in rows["labels_yes"]], bool)
-    return narrowed(scored, rows["id"][has_one])
+    if len(latest.rows) < len(edited.rows) or len(fair) < len(rest):
+        steps[_UNFAIR] = _Step(narrowed(edited, latest.rows["id"]), now, among(second, fair))
+    return steps | {"model": _Step(latest, now, among(last, fair))}
 
 
 def _right(case: Case, scored: Scored, decoder: Decoder | None, audit: Audit) -> pd.Series:
@@ -164,11 +185,11 @@ def _right(case: Case, scored: Scored, decoder: Decoder | None, audit: Audit) ->
     return pd.Series(right[known], index=scored.rows["id"][known])
 
 
-def _step_table(case: Case, audits: dict[str, Audit]) -> pd.DataFrame:
+def _step_table(case: Case, wrong: dict[str, pd.DataFrame]) -> pd.DataFrame:
     lines: list[tuple[str, int, int, float, int]] = []
-    for name, each in audits.items():
-        rows = each.seam_rows(case.head, case.source, case.target)
-        reverse = each.seam_rows(case.head, case.target, case.source)
+    for name, each in wrong.items():
+        rows = on_seam(each, case.head, case.source, case.target)
+        reverse = on_seam(each, case.head, case.target, case.source)
         change = len(rows) - lines[-1][1] if lines else 0
         lines.append((name, len(rows), change, float(rows["loss"].sum()), len(reverse)))
     return pd.DataFrame(lines, columns=["step", "rows", "change", "loss", "reverse"])

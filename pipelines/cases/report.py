@@ -10,9 +10,9 @@ from ledger.files import write_atomically
 from ledger.progress import Progress, silent
 from ledger.schema import split_key
 from ledger.workspace import Workspace
+from pipelines.audit.renaming import val_rows
 from pipelines.cases.cases import case_tranches
 from pipelines.cases.document import Block, Heading, Verbatim, as_html, as_markdown
-from pipelines.cases.frozen import val_rows
 from pipelines.cases.reaudit import Reaudit, reaudit
 
 _FORMS = {".html": as_html, ".md": as_markdown}

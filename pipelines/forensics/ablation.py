@@ -11,10 +11,10 @@ from ledger.checkpoints import Checkpoint, get_checkpoint
 from ledger.errors import SeamsError
 from ledger.progress import Progress, silent
 from ledger.workspace import Workspace
+from pipelines.audit.cache import Arrays, cached
 from pipelines.audit.decoder import load_decoder
 from pipelines.audit.scoring import Scored, score_rows
 from pipelines.audit.seams import NONE, Seam
-from pipelines.forensics.cache import Arrays, cached
 from pipelines.forensics.spans import Range, split_spans, without, words
 from pipelines.forensics.subject import (
     TEXTS,
@@ -107,9 +107,12 @@ def ablate(
     if not texts or (stream == "thought" and not (row["thought"] or "").strip()):
         raise SeamsError(f"Row {row['id'][:12]} has no {fields[-1]} to take apart.")
 
+    wholes = []  # The row is read with each batch, so that an unread cut changes exactly nothing.
+
     def removing(cuts: Sequence[tuple[str, int, int]]) -> pd.DataFrame:
         variants = [row | {name: without(row[name], start, end)} for name, start, end in cuts]
         read = _read(workspace, model, seam, [row, *variants], progress)
+        wholes.append(WhatIf(**_first(read)))
         return pd.DataFrame(
             {
                 "change": read["margin"] - read["margin"][0],
@@ -124,8 +127,8 @@ def ablate(
         found["text"] = [row[name][start:end] for name, start, end, *_ in lines]
         return found.join(removing([line[:3] for line in lines]))
 
-    whole = WhatIf(**_first(_read(workspace, model, seam, [row], progress)))
     spans = measured([(name, *span) for name, text in texts.items() for span in split_spans(text)])
+    whole = wholes[0]
     if (at := _smallest_flip(spans)) is not None:
         name, start, end = spans.loc[at, ["field", "start", "end"]]
         known = set(zip(spans["field"], spans["start"], spans["end"], strict=True))
@@ -192,15 +195,26 @@ def _read(
     texts = [[each[name] for name in TEXTS] for each in variants]
     rows = pd.DataFrame(texts, columns=list(TEXTS), dtype=object).assign(id=list(map(str, range(len(texts)))))
     layout = score_rows(workspace, checkpoint, rows[:0]).layout
+    # A stream that neither this head nor its parent or children read is given nothing to read.
+    own = layout.heads[seam.head]
+    kin = [
+        each
+        for each in layout.heads.values()
+        if own.name in (each.name, each.parent) or each.name == own.parent
+    ]
+    unread = sorted({"response", "thought"} - {each.stream for each in kin})
+    inputs = rows.assign(**dict.fromkeys(unread))
 
     def run() -> Arrays:
         parts = []
         for start in range(0, len(rows), _BATCH):
             progress("Removing spans", start, len(rows))
-            parts.append(score_rows(workspace, checkpoint, rows[start : start + _BATCH], store=False).logits)
+            parts.append(
+                score_rows(workspace, checkpoint, inputs[start : start + _BATCH], store=False).logits
+            )
         return {"logits": np.concatenate(parts)}
 
-    logits = cached(workspace, checkpoint, ["variants", layout.keys, texts], run)["logits"]
+    logits = cached(workspace, checkpoint, ["variants", layout.keys, unread, texts], run)["logits"]
     reading = Scored(checkpoint, layout, rows, logits).read(load_decoder(workspace))[seam.head]
     names = (*reading.head.labels, reading.head.fallback or NONE)
     return pd.DataFrame(

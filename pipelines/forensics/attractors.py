@@ -24,6 +24,7 @@ from pipelines.model.decoding import head_probabilities
 Method = Literal["held_out", "neighbours", "gradient"]
 METHODS = get_args(Method)
 
+_MOST_MISSES = 200  # More would hardly move their mean, and a large val can have thousands.
 _NEAR_ROWS = 5  # Stand in for the misses of a seam that has none.
 _ROLLED_UP = 50  # The strongest rows. Beyond them, thousands of faint pulls would only count rows.
 _PHRASE_CANDIDATES, _PHRASES = 300, 8
@@ -71,7 +72,7 @@ def attractors(
     method: Method = "held_out",
     progress: Progress = silent,
 ) -> Attractors:
-    """The training rows that pull a seam's misses, or the rows `ids`, toward its target.
+    """The training rows that pull a seam's 200 costliest misses, or the first 200 `ids`, toward its target.
 
     `held_out` weighs a row's closeness to the misses by how far its labels lean to the target beyond what
     the other training rows would predict. `neighbours` takes closeness alone, among rows labelled for the
@@ -84,8 +85,8 @@ def attractors(
         find_seam(workspace.schema, source, target, head=head),
     )
     train = training_set(workspace, model, seam.head)
-    val = scored_val(workspace, model, ids, progress)
-    misses = _misses(workspace, val, seam, given=ids is not None)
+    val = scored_val(workspace, model, None if ids is None else ids[:_MOST_MISSES], progress)
+    misses = _misses(workspace, val, seam, given=ids is not None)[:_MOST_MISSES]
     pulled = val.rows.iloc[misses.index]
     ends = seam_columns(val.layout.heads[seam.head], seam)
     scores = np.nan_to_num(_scores(workspace, train, pulled, ends, method, progress))

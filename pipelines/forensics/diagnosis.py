@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from ledger.checkpoints import get_checkpoint
+from ledger.checkpoints import Checkpoint, get_checkpoint
 from ledger.curation import Decision, list_rows
 from ledger.errors import SeamsError
 from ledger.progress import Progress, silent
@@ -23,6 +23,7 @@ from pipelines.forensics.opinion import features, fitted_scores, training_opinio
 from pipelines.forensics.sides import TrainingSet, scored_val, seam_misses, training_set
 from pipelines.forensics.subject import seam_columns
 from pipelines.forensics.suspects import Suspects, find_suspects, go_together, training_fix, val_fix
+from pipelines.forensics.tokens import count_cut
 
 Failure = Literal["label bug", "mixed row", "support gap", "decoder or evaluation bug"]
 Place = Literal["train", "val", "decoder"]
@@ -120,6 +121,11 @@ def diagnose(
         f"{len(own)} of the {len(rows)} misses point to this"
         + (f"; {', '.join(others)}." if others else "."),
         *examiner.about(failure, where),
+        *(
+            _cut_off(model, val, own, train.stream)
+            if failure == "support gap" and not examiner.scarce
+            else ()
+        ),
         f"For one, row {chosen.id[:12]}: {chosen.evidence}",
     ]
     return Diagnosis(model.id, seam, failure, where, tuple(lines), fix, rows, examiner.suspect_rows)
@@ -135,6 +141,17 @@ def _seam_cause(causes: Counter[tuple[Failure, Place]], examiner: "_Examiner") -
         if failure != "support gap" and count >= max(2, share * causes.total()):
             return failure, where
     return causes.most_common(1)[0][0]
+
+
+def _cut_off(model: Checkpoint, val: Scored, own: list[RowDiagnosis], stream: str) -> list[str]:
+    """No anchor teaches a model what it does not read."""
+    cut, limit = count_cut(model, val.rows[val.rows["id"].isin([row.id for row in own])], stream)
+    if 2 * cut < len(own):
+        return []
+    return [
+        f"{cut} of them are longer than the {limit} tokens that {model.id} reads, and lose their middle. "
+        "If ablation shows the evidence there, raise model.max_length and train afresh."
+    ]
 
 
 def _verdict(failure: Failure, where: Place) -> str:

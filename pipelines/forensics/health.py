@@ -11,7 +11,7 @@ from ledger.checkpoints import Checkpoint, get_checkpoint
 from ledger.errors import SeamsError
 from ledger.progress import Progress, silent
 from ledger.workspace import Workspace
-from pipelines.forensics.cache import Arrays, cached
+from pipelines.audit.cache import Arrays, cached
 from pipelines.forensics.vectors import require_model
 
 _HEALTH_ROWS = 32

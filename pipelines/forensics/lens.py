@@ -11,7 +11,7 @@ from ledger.checkpoints import Checkpoint, get_checkpoint
 from ledger.errors import SeamsError, unknown
 from ledger.progress import Progress, silent
 from ledger.workspace import Workspace
-from pipelines.forensics.cache import Arrays, cached
+from pipelines.audit.cache import Arrays, cached
 from pipelines.forensics.health import mlm_health as mlm_health
 from pipelines.forensics.spans import Range
 from pipelines.forensics.subject import Row, read_fields, unsealed_row

@@ -14,7 +14,7 @@ import pandas as pd
 from ledger.checkpoints import Checkpoint, get_checkpoint
 from ledger.progress import Progress, silent
 from ledger.workspace import Workspace
-from pipelines.forensics.cache import Arrays, cache_path, cached
+from pipelines.audit.cache import Arrays, cache_path, cached
 from pipelines.forensics.phrases import folded
 from pipelines.forensics.sides import TrainingSet, scored_val, training_build, training_set
 from pipelines.forensics.vectors import row_vectors, standardised

@@ -11,11 +11,11 @@ from ledger.building.folder import Build, read_manifest, read_split
 from ledger.checkpoints import Checkpoint
 from ledger.curation.blame import last_relabels
 from ledger.errors import SeamsError
-from ledger.maintenance import label_renames
 from ledger.progress import Progress, silent
 from ledger.schema import load_schema
 from ledger.workspace import Workspace
 from pipelines.audit.decoder import load_decoder
+from pipelines.audit.renaming import renamed
 from pipelines.audit.scoring import Scored, score_rows, score_split
 from pipelines.audit.seams import Seam, outcomes
 from pipelines.forensics.subject import unsealed_rows
@@ -52,10 +52,7 @@ def training_set(workspace: Workspace, checkpoint: Checkpoint, head: str) -> Tra
         raise SeamsError(f"Build {build.id} has no training rows.")
     edits = last_relabels(workspace, head, read_manifest(build.folder)["event"])
     rows["tranche"] = np.maximum(rows["tranche"].fillna(0), rows["id"].map(edits).fillna(0)).astype(int)
-    if load_schema(build.folder / "schema.yaml").label_keys() != schema.label_keys():
-        renames = label_renames(workspace)
-        for column in ("labels_yes", "labels_no"):
-            rows[column] = [[renames.get(key, key) for key in keys] for keys in rows[column]]
+    rows = renamed(workspace, rows, schema)
     layout = Layout(schema.model_dump(mode="json"), ())
     own = layout.heads[head]
     gold = layout.targets(rows["labels_yes"], rows["labels_no"])[:, own.columns]

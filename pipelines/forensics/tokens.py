@@ -1,7 +1,12 @@
 """Which characters of a row became which of the tokens that the model reads."""
 
+import json
 from typing import Any, NamedTuple
 
+import pandas as pd
+from tokenizers import Tokenizer
+
+from ledger.checkpoints import Checkpoint
 from pipelines.forensics.spans import Range
 from pipelines.forensics.subject import Row
 from pipelines.model.streams import MARKERS, encode_stream, keep_ends, text_of
@@ -29,3 +34,13 @@ def read_text(classifier: Any, row: Row, stream: str, field: str) -> ReadText:
     }
     unread = (offsets[lost[0]][0] + shift, offsets[lost[-1]][1] + shift) if lost else (0, 0)
     return ReadText(ids, places, unread)
+
+
+def count_cut(checkpoint: Checkpoint, rows: pd.DataFrame, stream: str) -> tuple[int, int]:
+    """How many rows have more tokens in a stream's own text than the checkpoint reads, and that limit."""
+    limit = json.loads((checkpoint.folder / "config.json").read_bytes())["token_limit"]
+    tokenizer = Tokenizer.from_file(str(checkpoint.folder / "tokenizer.json"))
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    texts = [text_of({stream: text}, stream) for text in rows[stream]]
+    return sum(len(each) > limit for each in tokenizer.encode_batch(texts)), limit

@@ -11,7 +11,7 @@ from ledger.checkpoints import Checkpoint
 from ledger.errors import SeamsError
 from ledger.progress import Progress, silent
 from ledger.workspace import Workspace
-from pipelines.forensics.cache import cache_folder, read_arrays, write_arrays
+from pipelines.audit.cache import cache_folder, read_arrays, write_arrays
 
 _SHARD_ROWS = 2048
 _UNTUNED_LAYERS = 8  # Of the base, for a checkpoint that has no frozen layers.

@@ -9,10 +9,11 @@ from ledger.building import get_build
 from ledger.checkpoints import Checkpoint, get_checkpoint
 from ledger.progress import Progress, silent
 from ledger.workspace import Workspace
-from pipelines.audit.audit import Audit, audit_scored
+from pipelines.audit.audit import audit_scored
 from pipelines.audit.decoder import load_decoder
+from pipelines.audit.renaming import val_rows
+from pipelines.audit.result import Audit
 from pipelines.audit.scoring import Scored, score_rows, unseen
-from pipelines.cases.frozen import val_rows
 
 SEAM = ["head", "source", "target"]
 
@@ -65,9 +66,9 @@ def narrowed(scored: Scored, ids: pd.Series) -> Scored:
 
 def compare_audits(before: Audit, after: Audit) -> Comparison:
     """For two audits of the same rows. On a seam, a row is fixed if it left and broken if it joined."""
-    seams, changes = _paired(before.misses, after.misses, SEAM)
+    seams, changes = paired(before.misses, after.misses, SEAM)
     was_wrong, is_wrong = (each.outcomes[~each.outcomes["right"]] for each in (before, after))
-    heads, _ = _paired(was_wrong, is_wrong, ["head"])
+    heads, _ = paired(was_wrong, is_wrong, ["head"])
     about = (before.checkpoint, after.checkpoint, after.build, after.rows, after.left_out)
     return Comparison(*about, seams, heads, changes)
 
@@ -78,7 +79,7 @@ def chance_of_worse(fixed: int, broken: int) -> float:
     return sum(math.comb(changed, count) for count in range(fixed + 1)) / 2**changed
 
 
-def _paired(before: pd.DataFrame, after: pd.DataFrame, by: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+def paired(before: pd.DataFrame, after: pd.DataFrame, by: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
     keys = [*by, "id"]
     both = before[keys].astype(object).merge(after[keys].astype(object), "outer", keys, indicator="side")
     fixed, broken = both["side"] == "left_only", both["side"] == "right_only"

@@ -19,8 +19,8 @@ from ledger.progress import Progress, silent
 from ledger.workspace import Workspace
 from pipelines.audit.audit import audit_scored
 from pipelines.audit.decoder import Decoder, load_decoder
+from pipelines.audit.renaming import stored_decoder, val_rows
 from pipelines.audit.scoring import score_exactly, unseen
-from pipelines.cases.frozen import stored_decoder, val_rows
 from pipelines.cases.reaudit import reaudit
 from pipelines.gating.checks import SEAMS_GATE, Gate, Outcome, direction_gates, probe_gates, seams_gate
 from pipelines.gating.comparing import compare_audits, score_pair

@@ -12,7 +12,7 @@ from ledger.errors import SeamsError
 from ledger.progress import Progress, silent
 from ledger.workspace import Workspace
 from pipelines.audit.decoder import load_decoder
-from pipelines.cases.frozen import stored_decoder
+from pipelines.audit.renaming import stored_decoder
 from pipelines.gating.gates import GateRun, run_gates
 
 

@@ -35,6 +35,7 @@ _VARIETY = 1.0  # Standard deviations of merit that a row loses for being just l
 _PER_PROMPT = 2
 _SURE = 3.0  # A row with this margin in logits teaches the model little.
 _RIDGE = 1.0
+_FEW = 12  # Training rows of a label.
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,10 @@ def mine_anchors(
     own, rival = ends.T
     margin, likeness = own - rival, at_rows @ at_misses.mean(0)
     belongs = _belongs(seam, train, at_train, at_misses, at_rows)
-    near = 2 * _standard(belongs) + _standard(likeness) / 2 + _standard(own)
+    near = 2 * _standard(belongs) + _standard(likeness) / 2
+    # A logit that was learnt from a few rows would only bring more rows like those.
+    if seam.source == NONE or sum(f"{seam.head}/{seam.source}" in yes for yes in train["labels_yes"]) >= _FEW:
+        near += _standard(own)
     near -= np.clip(np.minimum(own, margin) - _SURE, 0, 2)
     boundary = _standard(_nearness(ends)) + _standard(belongs)
     cut_off = np.array([bool(flags) for flags in rows["flags"]])

@@ -13,8 +13,8 @@ from ledger.checkpoints import Checkpoint
 from ledger.errors import SeamsError
 from ledger.progress import Progress
 from ledger.workspace import Workspace
+from pipelines.audit.cache import cached
 from pipelines.audit.scoring import Scored, score_rows
-from pipelines.forensics.cache import cached
 from pipelines.mining.space import shortlisted
 from pipelines.remote.shards import scratch
 

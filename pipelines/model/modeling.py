@@ -11,7 +11,7 @@ from transformers import ModernBertConfig, ModernBertModel, PreTrainedConfig, Pr
 
 from pipelines.model.decoding import as_predictions
 from pipelines.model.layout import Layout
-from pipelines.model.packed import embed, mean_pool, precision, run_layers
+from pipelines.model.packed import embed, precision, run_and_pool
 from pipelines.model.paths import run_streams
 from pipelines.model.streams import encode_stream, parse_row
 
@@ -73,7 +73,7 @@ class SeamClassifier(PreTrainedModel):
 
     def pool(self, states: torch.Tensor, lengths: list[int], start: int = 0) -> torch.Tensor:
         """Sequences by width, from the packed input of layer `start`."""
-        return mean_pool(self.encoder.final_norm(run_layers(self.encoder, states, lengths, start)), lengths)
+        return run_and_pool(self.encoder, states, lengths, start)
 
     def classify(self, pooled: Mapping[str, torch.Tensor]) -> torch.Tensor:
         """Rows by labels: every head's raw logits, from each stream's pooled vectors."""

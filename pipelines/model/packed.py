@@ -68,8 +68,9 @@ def run_layers(
     return states
 
 
-def mean_pool(states: torch.Tensor, lengths: list[int]) -> torch.Tensor:
-    """Sequences by width: the mean over each sequence's own tokens."""
+def run_and_pool(encoder: Any, states: torch.Tensor, lengths: list[int], start: int = 0) -> torch.Tensor:
+    """Sequences by width: the mean of each one's final states, from the input of layer `start`."""
+    states = encoder.final_norm(run_layers(encoder, states, lengths, start))
     return torch.stack([part.mean(0) for part in states.split(lengths)])
 
 

@@ -10,7 +10,7 @@ import torch
 
 from pipelines.model.decoding import read_decoded
 from pipelines.model.kernels import has_fast_int8, input_peaks, laid_out
-from pipelines.model.packed import embed, has_fast_bf16, mean_pool, precision, run_layers, token_batches
+from pipelines.model.packed import embed, has_fast_bf16, precision, run_and_pool, token_batches
 
 Streams = Mapping[str, Sequence[Sequence[int]]]  # By stream, each row's token ids.
 
@@ -58,10 +58,8 @@ class Runner:
         return model.classify(pooled).cpu().numpy()
 
     def _pool(self, sequences: list[tuple[int, ...]]) -> torch.Tensor:
-        lengths = list(map(len, sequences))
         with precision(self.encoder.device, self.precision == "bf16"):
-            states = run_layers(self.encoder, embed(self.encoder, sequences), lengths)
-            return mean_pool(self.encoder.final_norm(states), lengths)
+            return run_and_pool(self.encoder, embed(self.encoder, sequences), list(map(len, sequences)))
 
 
 def run_streams(

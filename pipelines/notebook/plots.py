@@ -8,7 +8,7 @@ from plotly.graph_objects import Figure
 from ledger.checkpoints import get_checkpoint
 from ledger.errors import unknown
 from ledger.workspace import Workspace
-from pipelines.audit.audit import Audit
+from pipelines.audit.result import Audit
 from pipelines.audit.trend import SeamTrend
 from pipelines.evaluation.scaling import scaling_plot, scaling_table
 from pipelines.figures import loss_curves, seam_changes, seam_curves, seam_matrix

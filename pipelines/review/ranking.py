@@ -1,6 +1,7 @@
 """The queues that a model chooses, from what is stored: scores, and the evidence of `prepare_evidence`."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +10,13 @@ from ledger.building.folder import read_split
 from ledger.checkpoints import Checkpoint, get_checkpoint
 from ledger.curation import list_rows
 from ledger.workspace import Workspace
-from pipelines.audit.audit import Audit, audit_scored
+from pipelines.audit.audit import audit_scored, audit_val
 from pipelines.audit.decoder import load_decoder
+from pipelines.audit.renaming import val_rows
+from pipelines.audit.result import Audit
 from pipelines.audit.scoring import score_rows, unseen
 from pipelines.audit.seams import Seam, find_seam
+from pipelines.audit.unscored import count_unscored
 from pipelines.forensics.attractors import attractors
 from pipelines.forensics.opinion import evidence_is_ready, training_opinion
 from pipelines.forensics.sides import training_set
@@ -58,7 +62,8 @@ def seam_rows(
     why = {row.id: f"Miss on {seam}, loss {row.loss:.2f}." for row in misses.itertuples()}
     if why and not needs and model.kind != "predictions":
         if evidence_is_ready(workspace, model, seam.head):
-            found = attractors(workspace, *seam[1:], head=seam.head, checkpoint=model.id, top=_ATTRACTORS)
+            asked: dict[str, Any] = {"checkpoint": model.id, "ids": list(why), "top": _ATTRACTORS}
+            found = attractors(workspace, *seam[1:], head=seam.head, **asked)
             for row in found.rows.itertuples():
                 why.setdefault(row.id, f"Attractor, pull {row.score:.2f}, from tranche {row.tranche}.")
         else:
@@ -112,11 +117,12 @@ def _doubted_in_training(workspace: Workspace, model: Checkpoint, head: str) -> 
 
 def _stored_audit(workspace: Workspace, model: Checkpoint) -> tuple[Audit, tuple[Need, ...]]:
     """The audit of the val rows that have a score."""
-    rows = unseen(model, read_split(get_build(workspace).folder, "val"))
+    build, decoder = get_build(workspace), load_decoder(workspace)
+    if not count_unscored(workspace, [model], read_split(build.folder, "val", columns=["id", "group_id"])):
+        return audit_val(workspace, model, build, decoder, schema=workspace.schema), ()
+    rows = unseen(model, val_rows(workspace, build.id))
     scored = already_scored(workspace, model, rows)
-    result = audit_scored(score_rows(workspace, model, scored), load_decoder(workspace))
-    if len(scored) == len(rows) or model.kind == "predictions":
-        return result, ()
+    result = audit_scored(score_rows(workspace, model, scored), decoder)
     cause = f"{len(rows) - len(scored):,} of {len(rows):,} val rows have no score yet."
     return result, (Need(cause, "Score val", "audit", {"checkpoint": model.id}),)
 

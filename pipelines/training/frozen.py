@@ -21,7 +21,7 @@ from ledger.files import trim
 from ledger.progress import Progress, silent
 from pipelines.model.kernels import laid_out
 from pipelines.model.loading import Classifier, tensor_hash
-from pipelines.model.packed import embed, has_fast_bf16, mean_pool, precision, run_layers, token_batches
+from pipelines.model.packed import embed, has_fast_bf16, precision, run_and_pool, run_layers, token_batches
 from pipelines.model.streams import encode_stream
 from pipelines.training.team import ALONE, Team
 
@@ -65,10 +65,10 @@ class FrozenLayers:
             encoder = laid_out(self.encoder, self._precision)
 
             def pool(batch: Sequences) -> Sequence[torch.Tensor]:
-                lengths = list(map(len, batch))
                 with precision(encoder.device, self.bf16):
-                    states = run_layers(encoder, self.states(batch), lengths, start=self.depth)
-                    return mean_pool(encoder.final_norm(states), lengths).split(1)
+                    return run_and_pool(encoder, self.states(batch), list(map(len, batch)), self.depth).split(
+                        1
+                    )
 
             store.fill(missing, pool, "Pooling the rows", progress)
             store.trim()

@@ -20,6 +20,7 @@ from pipelines.training.heads import move_heads
 from pipelines.training.plan import FIX_REPEATS
 
 _PENALTY = 60.0  # On the squared move of the standardised weights, against the summed loss of the rows.
+_GAP_WEIGHT = 20.0  # Of a row that fills a label's gap. With less, the label ranks well but seldom fires.
 
 
 @dataclass
@@ -31,6 +32,7 @@ class HeadRefit:
     train: Examples
     val: Examples
     changed: int  # How many of the first training rows are new or relabelled.
+    support: np.ndarray  # By label, how many rows of the whole training set have it.
     epochs: list[dict[str, Any]] = field(default_factory=list)
     val_logits: np.ndarray | None = None
 
@@ -46,9 +48,10 @@ class HeadRefit:
                 before = self.model.classify(pooled)
             targets, weights = self._targets(before), torch.ones_like(before[:, 0])
             weights[: self.changed] = FIX_REPEATS
+            emphasis = self._emphasis(before, targets)
 
             def loss(moves: torch.Tensor) -> torch.Tensor:
-                return self._loss(before + moves, targets) @ weights / len(weights)
+                return self._loss(before + moves, targets, emphasis) @ weights / len(weights)
 
             move_heads(self.model, pooled, loss, [_PENALTY / len(weights)] * len(layout.heads))
         with torch.no_grad():
@@ -70,12 +73,20 @@ class HeadRefit:
                 parts.append(torch.where(known.isnan(), scores.sigmoid(), known))
         return torch.cat(parts, 1)
 
-    def _loss(self, logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    def _emphasis(self, logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        """Rows by labels. A label has a gap if most of its rows are changed ones that the model misses."""
+        given = targets == 1
+        given[self.changed :] = False
+        gap = 2 * (given & (logits < 0)).sum(0) > torch.from_numpy(self.support).to(logits.device)
+        return torch.where(given & gap, _GAP_WEIGHT, 1.0)
+
+    def _loss(self, logits: torch.Tensor, targets: torch.Tensor, emphasis: torch.Tensor) -> torch.Tensor:
         total = logits.new_zeros(len(logits))
         for head in self.model.layout.heads.values():
             pair = logits[:, head.columns], targets[:, head.columns]
             if head.single:
                 total = total + functional.cross_entropy(*pair, reduction="none")
             else:
-                total = total + functional.binary_cross_entropy_with_logits(*pair, reduction="none").sum(1)
+                losses = functional.binary_cross_entropy_with_logits(*pair, reduction="none")
+                total = total + (losses * emphasis[:, head.columns]).sum(1)
         return total

@@ -88,7 +88,8 @@ class Run:
             notes += self._tune(fitted, progress)
             classifier.own |= set(fitted.tuned)
         else:
-            fitted = HeadRefit(model, frozen, examples, held_out, plan.refit)
+            support = (model.layout.targets(train["labels_yes"], train["labels_no"]) == 1).sum(0)
+            fitted = HeadRefit(model, frozen, examples, held_out, plan.refit, support)
             fitted.run(progress)
         scores = ValScores(list(val["id"]), np.asarray(fitted.val_logits), classifier.path(options.bf16))
         if not self.team.leads:

@@ -49,7 +49,7 @@ def audit(
     seams = result.seams[result.seams["head"] == head] if head else result.seams
     about = {
         name: getattr(result, name)
-        for name in ("checkpoint", "build", "decoded", "rows", "left_out", "metrics")
+        for name in ("checkpoint", "build", "decoded", "rows", "left_out", "metrics", "notes")
     }
     lines = [
         f"Checkpoint {result.checkpoint} on {result.rows:,} val rows of build {result.build}"
@@ -58,6 +58,7 @@ def audit(
         table(seams[: top or 20].to_dict("records"), list(seams.columns))
         if len(seams)
         else "No seam: try --thin.",
+        *result.notes,
     ]
     if not raw:
         about["rules"] = rules = rule_effects(workspace, checkpoint=result.checkpoint)

@@ -1,4 +1,4 @@
-"""Audits, evidence and verdicts, kept from one drawing of a page to the next."""
+"""Re-audits, evidence and verdicts, kept from one drawing of a page to the next."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar

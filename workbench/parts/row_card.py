@@ -27,16 +27,20 @@ def row_cards(
     ids: Sequence[str],
     key: str,
     *,
-    notes: Mapping[str, str] | None = None,
+    notes: Mapping[str, str] | Callable[[list[str]], Mapping[str, str]] | None = None,
     reason: str = "",
     narrow: bool = False,
 ) -> None:
-    """Cards for these rows, a page at a time. `notes` is HTML by row id; `reason` goes with each edit."""
+    """Cards for these rows, a page at a time. `reason` goes with each edit.
+
+    `notes` is HTML by row id, or gives that for the ids on show.
+    """
     cards = st.container()
     shown = list(ids[pager(len(ids), key)])
+    said = notes(shown) if callable(notes) else notes or {}
     for row in list_rows(session.workspace(), ids=shown).to_dict("records") if shown else ():
         with cards:
-            row_card(row, key, note=(notes or {}).get(row["id"], ""), reason=reason, narrow=narrow)
+            row_card(row, key, note=said.get(row["id"], ""), reason=reason, narrow=narrow)
 
 
 def pager(count: int, key: str) -> slice:

@@ -79,15 +79,20 @@ def _both_sides(case: Case, frozen: Checkpoint, result: Reaudit) -> None:
     with misses:
         st.subheader(f"Misses ({len(case.misses):,})", anchor=False)
         st.caption(plain(f"Val rows, frozen on {case.checkpoint} with a loss of {case.loss:.1f}."))
-        notes = {}
-        for miss in result.misses.itertuples():
-            notes[miss.id] = chips([miss.state + (f": {miss.fixed}" if miss.fixed else "")], wrong=["wrong"])
-            if miss.predicted is not None:
-                notes[miss.id] += f" <small>model says</small> {chips(miss.predicted) or 'none'}"
+        notes = partial(_miss_notes, result)
         row_cards(case.misses, f"case-{case.id}", notes=notes, reason=case.title, narrow=True)
     with pulling:
         st.subheader("Attractors", anchor=False)
         evidence.attractors_panel(seam_of(case), frozen, case.misses)
+
+
+def _miss_notes(result: Reaudit, ids: list[str]) -> dict[str, str]:
+    notes = {}
+    for miss in result.misses[result.misses["id"].isin(ids)].itertuples():
+        notes[miss.id] = chips([miss.state + (f": {miss.fixed}" if miss.fixed else "")], wrong=["wrong"])
+        if miss.predicted is not None:
+            notes[miss.id] += f" <small>model says</small> {chips(miss.predicted) or 'none'}"
+    return notes
 
 
 def _name_failure(case: Case) -> None:

@@ -5,14 +5,14 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from pipelines.audit.audit import Audit, audit
+from pipelines.audit.audit import audit
+from pipelines.audit.result import Audit
 from pipelines.audit.seams import Seam, collapse
 from pipelines.cases.cases import open_case
 from pipelines.figures import seam_matrix
 from workbench.parts import session
 from workbench.parts.loop_bar import loop_bar
 from workbench.parts.pickers import pick_checkpoint
-from workbench.parts.results import until_changed
 from workbench.parts.row_card import row_cards
 from workbench.parts.text import chips, counted, plain
 
@@ -31,7 +31,9 @@ def page() -> None:
             return
         labels = session.choose(st.segmented_control, "Labels", "labels", ["decoded", "raw"])
         view = session.choose(st.segmented_control, "Rows", "rows", ["wrong", "thin margin"])
-    result = until_changed(audit, checkpoint=checkpoint.id, decoded=labels == "decoded")
+    with session.progress_bar() as progress:
+        decoded = labels == "decoded"
+        result = audit(session.workspace(), checkpoint=checkpoint.id, decoded=decoded, progress=progress)
     before = _previous(result)
     with bar:
         heads = list(result.metrics)
@@ -41,6 +43,9 @@ def page() -> None:
         st.warning(
             "This is a rough checkpoint: only its heads are fitted. Expect fewer seams from the proper one."
         )
+    if result.notes:
+        st.warning(plain(" ".join(result.notes[:2])))
+        session.link("decoder", "Open the decoder")
     st.caption(_headline(result, head, before))
 
     lines = result.misses[result.misses["head"] == head] if view == "wrong" else result.thin_margins(head)
@@ -149,13 +154,17 @@ def _rows(result: Audit, seam: Seam, lines: pd.DataFrame) -> None:
     st.caption(
         "  \n".join(plain(f"{name}: {labels[name].definition}") for name in seam[1:] if name in labels)
     )
-    said = result.outcomes[(result.outcomes["head"] == seam.head) & result.outcomes["id"].isin(lines["id"])]
-    notes = {
-        each.id: f"<small>Audited as</small> {_beside(each.gold, each.predicted)} <small>model says</small> "
-        f"{_beside(each.predicted, each.gold)} <small>loss {each.loss:.2f}</small>"
-        for each in said.itertuples()
-    }
-    row_cards(list(lines["id"]), "-".join(seam), notes=notes, reason=f"Seam {seam}")
+
+    def notes(ids: list[str]) -> dict[str, str]:
+        said = result.outcomes[(result.outcomes["head"] == seam.head) & result.outcomes["id"].isin(ids)]
+        return {
+            each.id: f"<small>Audited as</small> {_beside(each.gold, each.predicted)} "
+            f"<small>model says</small> {_beside(each.predicted, each.gold)} "
+            f"<small>loss {each.loss:.2f}</small>"
+            for each in said.itertuples()
+        }
+
+    row_cards(lines["id"].tolist(), "-".join(seam), notes=notes, reason=f"Seam {seam}")
 
 
 def _beside(labels: list[str], others: list[str]) -> str:

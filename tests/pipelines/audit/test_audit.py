@@ -2,15 +2,17 @@ import json
 
 import pytest
 
-from ledger.building import build
+from ledger.building import build, get_build
 from ledger.checkpoints import get_checkpoint
 from ledger.curation import list_rows, relabel, remove
 from ledger.errors import SeamsError
 from ledger.probes import add_probes, list_probes
-from pipelines.audit.audit import audit
+from ledger.scores import write_scores
+from pipelines.audit.audit import audit, audit_scored
 from pipelines.audit.calibration import rule_effects
 from pipelines.audit.decoder import load_decoder
 from pipelines.audit.probing import run_probes
+from pipelines.audit.scoring import score_split
 from pipelines.serving.foreign import import_predictions
 from tests.tiny import add_rows
 
@@ -111,3 +113,17 @@ def test_a_row_made_a_probe_leaves_the_build_and_is_left_out_where_it_was_traine
     assert list(list_rows(trained, ids=[learnt, held_out])["split"]) == [None, None]
     run = run_probes(trained, suite="mine")
     assert (list(run.probes["id"]), run.left_out) == ([held_out], 1)
+
+
+def test_a_cached_audit_equals_a_fresh_one_and_follows_the_scores(trained, monkeypatch):
+    model, made = get_checkpoint(trained), get_build(trained)
+    scored = score_split(trained, model, made, "val")
+    fresh = audit_scored(scored, load_decoder(trained), made.id)
+    audit(trained)
+    with monkeypatch.context() as patch:
+        patch.setattr("pipelines.audit.audit.audit_scored", None)
+        kept = audit(trained)
+    for name, value in vars(fresh).items():
+        assert value.equals(getattr(kept, name)) if hasattr(value, "equals") else value == getattr(kept, name)
+    write_scores(trained, model.id, fresh.ids[:1], -scored.logits[:1], "cpu-fp32", replace=True)
+    assert audit(trained).outcomes["loss"].sum() != fresh.outcomes["loss"].sum()

@@ -7,8 +7,8 @@ from click.testing import CliRunner
 
 from ledger.checkpoints import draft_folder, get_checkpoint, register, write_record
 from pipelines.audit.audit import audit
+from pipelines.audit.renaming import val_rows
 from pipelines.audit.trend import missing_scores, seam_trend
-from pipelines.cases.frozen import val_rows
 from pipelines.figures import seam_curves
 from workbench.cli.looking_back import tranche, trend
 

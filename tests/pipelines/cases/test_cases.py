@@ -73,6 +73,18 @@ def test_a_seam_may_have_none_at_one_end(workspace, rows, ends, said):
     assert reaudit(workspace).verdict == "closed"
 
 
+def test_an_edit_of_a_row_that_was_right_counts_in_the_reaudit(workspace, rows):
+    open_case(workspace, SOURCE, TARGET)
+    right = next(row for row in rows[10:] if TARGET in row["families"])
+    relabel(workspace, right["id"], set={"family": SOURCE})
+    done = reaudit(workspace)
+    assert done.steps["rows"].tolist() == [10, 10, 11, 11, 11]
+    build(workspace)
+    assert done.steps["loss"].iloc[-1] == pytest.approx(
+        audit(workspace).seam_rows("family", SOURCE, TARGET)["loss"].sum()
+    )
+
+
 def test_a_case_follows_a_renamed_label(workspace, rows):
     open_case(workspace, SOURCE, TARGET)
     before = reaudit(workspace).steps

@@ -1,11 +1,14 @@
+import pandas as pd
 import pytest
 
 from ledger.building import build
+from ledger.checkpoints import get_checkpoint
 from ledger.curation import StaleView, list_rows, list_tranches, relabel
 from ledger.errors import SeamsError
 from pipelines.audit.audit import audit
 from pipelines.audit.decoder import load_decoder, save_decoder
 from pipelines.forensics.diagnosis import apply_fix, diagnose
+from pipelines.forensics.tokens import count_cut
 from pipelines.training.train import train
 from tests.faulty import FLIPPED, MISLABELLED, MIXED, THIN, pool_of
 
@@ -60,7 +63,10 @@ def test_a_fix_is_refused_once_one_of_its_rows_has_changed(faulty):
 
 def test_a_wrong_threshold_is_a_decoder_bug(faulty):
     seam, thresholds = ("short_utility_micro", "(none)"), {"family": {"short_utility_micro": 0.9999}}
+    assert not audit(faulty).notes
     save_decoder(faulty, load_decoder(faulty).model_copy(update={"thresholds": thresholds}))
+    (note,) = audit(faulty).notes
+    assert f"threshold of short_utility_micro puts {misses(faulty, seam)} val rows wrong" in note
     found = diagnose(faulty, *seam)
     assert found.where == "decoder" and "0.9999" in found.rows[0].evidence
     assert apply_fix(faulty, found.fix).tranche is None
@@ -85,3 +91,16 @@ def test_a_label_that_a_rule_defines_is_mended_in_the_decoder(trained):
     with pytest.raises(SeamsError, match="cannot be a fact"):
         wrong = found.fix.fact.model_copy(update={"head": "stance", "labels": ("refusal",)})
         save_decoder(trained, load_decoder(trained).model_copy(update={"rules": (wrong,)}))
+
+
+def test_a_gap_names_the_token_limit_only_if_the_misses_are_cut(trained):
+    model, rows = get_checkpoint(trained), pd.DataFrame({"response": ["No.", "word " * 3000, None]})
+    assert count_cut(model, rows, "response") == (1, model.config["model"]["max_length"])
+    named = set()
+    for head, source, target, *_ in audit(trained).seams.query("head == 'family'")[:4].to_numpy():
+        found = diagnose(trained, source, target, head=head)
+        own = [row.id for row in found.rows if row.failure == "support gap"]
+        if any("model.max_length" in line for line in found.evidence):
+            assert 2 * count_cut(model, list_rows(trained, ids=own), "response")[0] >= len(own)
+            named.add(found.failure)
+    assert named == {"support gap"}

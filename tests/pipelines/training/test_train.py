@@ -96,6 +96,25 @@ def test_a_refit_moves_only_the_heads_and_a_reverted_relabel_leaves_no_trace(tra
     assert mended.parent == clean and same(before, weights(trained, mended.checkpoint))
 
 
+@pytest.mark.parametrize(("share", "is_gap"), [(2.0, True), (0.5, False)])
+def test_rows_that_fill_a_gap_count_for_more(trained, monkeypatch, share, is_gap):
+    parent, rows = get_checkpoint(trained).id, list_rows(trained, split="train")
+    counts = rows["families"].explode().value_counts()
+    label = counts[counts >= 4].index[-1]
+    rows = rows[(rows["stance"] == "refusal") & [label not in each for each in rows["families"]]]
+    rows = rows[: int(share * counts[label])]
+    relabel(trained, rows["id"], add=[f"family/{label}"])
+    build(trained)
+
+    def learnt():
+        train(trained, start_from=parent, force=True)
+        return np.mean([each["probabilities"]["family"][label] for each in predict(trained, rows)])
+
+    weighted = learnt()
+    monkeypatch.setattr("pipelines.training.refit._GAP_WEIGHT", 1.0)
+    assert weighted > learnt() + 0.1 if is_gap else weighted == learnt()
+
+
 def test_after_a_revert_or_a_removal_it_starts_from_what_never_saw_those_rows(trained):
     clean = get_checkpoint(trained).id
     added = add_rows(trained, [row | {"split": "train"} for row in starter_rows()[400:420]], pool="bad")
