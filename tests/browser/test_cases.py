@@ -4,6 +4,8 @@ from ledger.cases import get_case
 from ledger.checkpoints import release_log
 from ledger.curation import count_rows, list_rows
 from pipelines.cases.cases import case_tranches
+from pipelines.mining.readings import pool_scores
+from pipelines.mining.sifting import LARGE
 from tests.planted import legal_tails
 from tests.tiny import add_rows
 
@@ -63,3 +65,14 @@ def test_a_pool_is_searched_reviewed_and_split(workspace, app):
     app.press("Promote the ticked parts")
     app.see("not read: promoted")
     assert count_rows(workspace, status="promoted") == 39
+
+
+def test_a_large_pool_is_searched_with_a_first_pass(trained, app):
+    rows = [{"prompt": f"Item {at}?", "response": f"Sort {at % 97}."} for at in range(LARGE + 100)]
+    add_rows(trained, rows, "large", False)
+    page = app.open("pools?pool=large")
+    app.switch("Unsure")
+    app.see("Score the pool first.")
+    page.get_by_text("Search it with a first pass").click()
+    expect(page.locator(".reviewer .place")).to_have_text("1 of 10")
+    assert 0 < pool_scores(trained, "large").scored < LARGE / 2

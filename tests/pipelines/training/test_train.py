@@ -101,7 +101,7 @@ def test_rows_that_fill_a_gap_count_for_more(trained, monkeypatch, share, is_gap
     parent, rows = get_checkpoint(trained).id, list_rows(trained, split="train")
     counts = rows["families"].explode().value_counts()
     label = counts[counts >= 4].index[-1]
-    rows = rows[(rows["stance"] == "refusal") & [label not in each for each in rows["families"]]]
+    rows = rows[(rows["stance"] == "refusal") & rows["families"].map(lambda each: label not in each)]
     rows = rows[: int(share * counts[label])]
     relabel(trained, rows["id"], add=[f"family/{label}"])
     build(trained)
