@@ -30,7 +30,7 @@ def walk(app: App) -> None:
     app.open("seams")
     shoot("seams")
     app.press("Open as a case")
-    app.see("Training rows.")
+    app.see("Training rows that pull")
     shoot("both-sides")
     app.switch("Ablation")
     app.press("Take it apart")

@@ -36,6 +36,7 @@ def write_scores(
     with writing(workspace.database) as db:
         db.register("fresh", pa.table({"row_id": pa.array(ids, pa.string()), "logits": lists}))
         if replace:
+            db.execute("DELETE FROM losses WHERE checkpoint = ?", [checkpoint])  # The next audit stores them.
             db.execute(
                 "DELETE FROM scores WHERE checkpoint = ? AND row_id IN (SELECT row_id FROM fresh)",
                 [checkpoint],

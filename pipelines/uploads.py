@@ -3,13 +3,15 @@
 import json
 import re
 import shutil
+import time
 import uuid
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Unpack
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from ledger.errors import SeamsError
 from ledger.files import write_atomically
@@ -19,6 +21,7 @@ from ledger.workspace import Workspace
 
 _LIST = "paths.json"
 _LARGE_BYTES = 10 * 2**20
+_KEPT_SECONDS = 30 * 86400
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Imported:
 
 def keep_upload(workspace: Workspace, files: Iterable[tuple[str, bytes]] = (), *, place: str = "") -> str:
     """Store files given by name and content, or note a path or `hf:NAME`. Returns the upload's id."""
+    _sweep(workspace)
     upload = uuid.uuid4().hex[:12]
     folder, paths = _folder(workspace, upload), []
     if place:
@@ -44,7 +48,7 @@ def keep_upload(workspace: Workspace, files: Iterable[tuple[str, bytes]] = (), *
             (folder / paths[-1]).write_bytes(content)
         write_atomically(folder / _LIST, json.dumps(paths))
     except OSError as error:
-        discard_upload(workspace, upload)
+        shutil.rmtree(folder, ignore_errors=True)
         raise SeamsError(f"The upload could not be stored in {workspace.cache}: {error.strerror}.") from error
     return upload
 
@@ -64,7 +68,10 @@ def is_large(paths: Sequence[str]) -> bool:
 
 
 def discard_upload(workspace: Workspace, upload: str) -> None:
-    shutil.rmtree(_folder(workspace, upload), ignore_errors=True)
+    """Let an upload go. One that is being imported goes when that is done."""
+    folder = _folder(workspace, upload)
+    with suppress(Timeout), FileLock(folder.with_suffix(".lock"), timeout=0):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def import_upload(
@@ -81,28 +88,29 @@ def import_upload(
     with FileLock(folder.with_suffix(".lock")):
         if (receipt := folder.with_suffix(".json")).exists():
             return Imported(**json.loads(receipt.read_bytes()))
-        done = _imported(workspace, upload_paths(workspace, upload), pool, promote, progress, options)
-        write_atomically(receipt, json.dumps(asdict(done)))
-        discard_upload(workspace, upload)
-    return done
+        paths = upload_paths(workspace, upload)
+        done = import_files(workspace, paths, pool=pool, promote=promote, progress=progress, **options)
+        summary = f"Pool {done.pool}: {done.added:,} added, {done.known:,} known, {done.rejected:,} rejected."
+        summary += f" {done.promoted:,} promoted." * promote
+        if done.rejected_file:
+            summary += f" The rejected records, with line and cause, are in {done.rejected_file}"
+        result = Imported(done.pool, summary, done.rejected, [])
+        try:
+            if done.promoted:
+                from pipelines.mining.guard import quick_guard
+
+                result.notes.extend(quick_guard(workspace, tranche=done.tranche, progress=progress))
+        finally:  # The rows are in, whatever becomes of the guard.
+            write_atomically(receipt, json.dumps(asdict(result)))
+            shutil.rmtree(folder, ignore_errors=True)
+    return result
 
 
-def _imported(
-    workspace: Workspace,
-    paths: list[str],
-    pool: str | None,
-    promote: bool,
-    progress: Progress,
-    options: ReadOptions,
-) -> Imported:
-    from pipelines.mining.guard import quick_guard
-
-    done = import_files(workspace, paths, pool=pool, promote=promote, progress=progress, **options)
-    warnings = quick_guard(workspace, tranche=done.tranche, progress=progress) if done.promoted else []
-    summary = f"Pool {done.pool}: {done.added:,} added, {done.known:,} known, {done.rejected:,} rejected."
-    if done.rejected_file:
-        summary += f" The rejected records, with line and cause, are in {done.rejected_file}"
-    return Imported(done.pool, summary, done.rejected, warnings)
+def _sweep(workspace: Workspace) -> None:
+    for path in (workspace.cache / "uploads").glob("*"):
+        with suppress(OSError):
+            if path.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def _folder(workspace: Workspace, upload: str) -> Path:

@@ -3,7 +3,7 @@
 from ledger.curation.bulk import BulkEdit, bulk_edit
 from ledger.curation.correcting import Superseded, supersede
 from ledger.curation.edits import Decision, StaleView, decide, promote, relabel, remove, send_to_edge
-from ledger.curation.intake import Intake, add_labels, add_sightings
+from ledger.curation.intake import Intake, add_sightings
 from ledger.curation.listing import RowFilter, count_rows, list_rows, numbered_rows, row_numbers, stream_rows
 from ledger.curation.log import Tranche
 from ledger.curation.overview import (
@@ -26,7 +26,6 @@ __all__ = [
     "StaleView",
     "Superseded",
     "Tranche",
-    "add_labels",
     "add_sightings",
     "bulk_edit",
     "count_rows",

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from ledger.curation.labels import Labeling
-from ledger.curation.log import Header, Tranche, append_query, editing, resolve_ids, store_labelings
+from ledger.curation.log import Header, Tranche, append_query, editing, store_labelings
 from ledger.curation.state import epochs, load_labelings, newest_event, renames_since, switched_off
 from ledger.errors import SeamsError, unknown
 from ledger.progress import Progress, silent
@@ -89,26 +89,6 @@ def add_sightings(
             made = _add_events(db, claims, Header("import", reason or f"Import into {pool}"), promote)
             _add_sightings(db, spool, pool)
             return _summary(db, made, added, total - added)
-
-
-def add_labels(
-    workspace: Workspace,
-    labels: Mapping[str, Mapping[str, bool]],
-    *,
-    origin: Origin = "model",
-    reason: str = "",
-) -> Intake:
-    """Give known rows labels, as {row id: {`head/label`: value}}. Like an import, it overwrites nothing."""
-    claims = _Claims(workspace.schema)
-    with editing(workspace) as db:
-        lines = [
-            {"n": n, "row_id": row, "claim": claims.number(labels[given], origin)}
-            for n, (given, row) in enumerate(resolve_ids(db, labels).items())
-        ]
-        table = json_table(n="BIGINT", row_id="VARCHAR", claim="INTEGER")
-        db.execute(f"CREATE TEMP TABLE arrived AS FROM {table}", [json.dumps(lines)])
-        db.execute("CREATE TEMP TABLE fresh (n BIGINT)")
-        return _summary(db, _add_events(db, claims, Header("import", reason), False), 0, len(lines))
 
 
 def insert_rows(db: Connection, rows: Sequence[Row], rules: Sequence[str]) -> int:

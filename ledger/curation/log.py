@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ledger.curation.labels import Labeling
-from ledger.curation.state import refresh, schema_at
+from ledger.curation.state import recorded_schema, refresh
 from ledger.errors import SeamsError
 from ledger.schema import Schema, load_schema
 from ledger.store.connection import Connection, json_list, json_table, writing
@@ -88,7 +88,7 @@ def in_step(db: Connection, workspace: Workspace) -> bool:
     """Whether the schema file is the one that the ledger last recorded, wording aside."""
     if any(pending(path).exists() for path in _naming_labels(workspace)):
         return False
-    return schema_at(db).fingerprint() == workspace.schema.fingerprint()
+    return recorded_schema(db).fingerprint() == workspace.schema.fingerprint()
 
 
 def pending(path: Path) -> Path:
@@ -103,7 +103,7 @@ def _naming_labels(workspace: Workspace) -> tuple[Path, ...]:
 
 def _settle_pending(db: Connection, workspace: Workspace) -> None:
     draft = pending(workspace.schema_path)
-    committed = draft.exists() and load_schema(draft).fingerprint() == schema_at(db).fingerprint()
+    committed = draft.exists() and load_schema(draft).fingerprint() == recorded_schema(db).fingerprint()
     for path in _naming_labels(workspace):
         if pending(path).exists():
             if committed:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ledger.curation.labels import contradictions
 from ledger.curation.listing import frame
 from ledger.curation.log import listed, resolve_ids
-from ledger.curation.state import replays, schema_at, switched_off
+from ledger.curation.state import recorded_schema, replays, switched_off
 from ledger.schema import split_key
 from ledger.store.connection import reading, records, scalar
 from ledger.workspace import Workspace
@@ -122,7 +122,7 @@ def list_conflicts(
     `kind` is `dispute` if a source says otherwise, and `contradiction` if two labels exclude each other.
     """
     with reading(workspace.database) as db:
-        schema = schema_at(db)
+        schema = recorded_schema(db)
         among = "true" if ids is None else f"id IN {listed(resolve_ids(db, ids).values())}"
         found = records(
             db,

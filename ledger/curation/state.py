@@ -53,9 +53,9 @@ def _parsed(schema: str) -> Schema:
     return Schema.model_validate_json(schema)
 
 
-def schema_at(db: Connection, event: int | None = None) -> Schema:
-    """The label schema as of an event. Default: now."""
-    return epochs(db, event)[-1].schema
+def recorded_schema(db: Connection) -> Schema:
+    """The label schema that the ledger last recorded."""
+    return epochs(db)[-1].schema
 
 
 def renames_since(db: Connection, event: int = 0) -> dict[str, str]:
@@ -74,12 +74,10 @@ def switched_off(event: int | None = None) -> str:
                 GROUP BY target HAVING arg_max(kind, id) = 'revert')"""
 
 
-def state_at(db: Connection, event: int, *, name: str = "state_at", only: str | None = None) -> str:
-    """Make a temporary view like `row_state` as of an event, and return its name.
-
-    It works on a read-only connection. `only` is a subquery for row ids.
-    """
-    states = _derive(db, event, only, f"{name}_rows")
+def state_at(db: Connection, event: int) -> str:
+    """The name of a temporary view like `row_state` as of an event. It works on a read-only connection."""
+    name = "state_at"
+    states = _derive(db, event, None, f"{name}_rows")
     db.execute(f"CREATE OR REPLACE TEMP TABLE {name}_labels AS FROM {_LABEL_STATES}", [states])
     db.execute(
         f"""CREATE OR REPLACE TEMP VIEW {name} AS

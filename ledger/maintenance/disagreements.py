@@ -8,7 +8,7 @@ from typing import Any
 
 from ledger.curation.labels import Labeling
 from ledger.curation.log import Event
-from ledger.curation.state import renames_since, schema_at, switched_off
+from ledger.curation.state import recorded_schema, renames_since, switched_off
 from ledger.schema import split_key
 from ledger.store.connection import Connection, json_list, records
 
@@ -44,7 +44,7 @@ def disagreements(
         json.dumps(list(ours)),
     )
     renames = renames_since(db)
-    singles = {name for name, head in schema_at(db).heads.items() if head.kind == "single"}
+    singles = {name for name, head in recorded_schema(db).heads.items() if head.kind == "single"}
     stands: dict[str, tuple[_Stand, _Stand]] = defaultdict(lambda: ({}, {}))
     for event in events:
         stands[event["row_id"]][event["theirs"]].update(_decided(event, renames, singles))

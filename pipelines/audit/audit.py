@@ -9,7 +9,6 @@ from ledger.building.folder import Build, split_ids
 from ledger.checkpoints import Checkpoint, get_checkpoint
 from ledger.maintenance import label_renames
 from ledger.progress import Progress, silent
-from ledger.schema import Schema, load_schema
 from ledger.scores import score_stamp, write_losses
 from ledger.workspace import Workspace
 from pipelines.audit.cache import cache_path, read_arrays, write_arrays
@@ -47,20 +46,20 @@ def audit_val(
     build: Build,
     decoder: Decoder | None,
     *,
-    schema: Schema | None = None,
     progress: Progress = silent,
 ) -> Audit:
-    """The audit of a build's val rows, in the labels of `schema` or else its own. It is cached."""
-    schema, ids = schema or load_schema(build.folder / "schema.yaml"), split_ids(build.folder, "val")
-    basis = [build.id, schema.fingerprint(), label_renames(workspace), decoder and decoder.as_data()]
+    """The audit of a build's val rows, under the names that labels have now. It is cached."""
+    ids, labels = split_ids(build.folder, "val"), workspace.schema.fingerprint()
+    basis = [build.id, labels, label_renames(workspace), decoder and decoder.as_data()]
 
     def place() -> Path:
         stamp = score_stamp(workspace, checkpoint.id, ids)
         return cache_path(workspace, checkpoint, ["audit", _FORM, *basis, stamp])
 
-    if (arrays := read_arrays(place())) is None:
-        scored = score_split(workspace, checkpoint, build, "val", progress, schema=schema)
-        path = place()
+    if (arrays := read_arrays(path := place())) is None:
+        scored = score_split(workspace, checkpoint, build, "val", progress)
+        if path != (path := place()):  # Scores were written meanwhile, perhaps after these were read.
+            scored = score_split(workspace, checkpoint, build, "val", progress)
         progress("Auditing", 0, 0)
         write_arrays(path, arrays := as_arrays(audit_scored(scored, decoder, build.id)))
     return from_arrays(arrays)

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import os
+import time
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,6 +20,7 @@ from ledger.workspace import Workspace
 Arrays = dict[str, np.ndarray]
 
 LIMIT_BYTES = 2 * 2**30
+_IN_USE_SECONDS = 3600  # What the checkpoint at hand has used since then stays, even beyond the limit.
 
 
 def cache_folder(workspace: Workspace, checkpoint: Checkpoint) -> Path:
@@ -33,9 +36,12 @@ def read_arrays(path: Path, *names: str) -> Arrays | None:
     """The named arrays of a file, or all. None if it is missing or damaged."""
     try:
         with path.open("rb") as file, np.load(file) as stored:
-            return {name: stored[name] for name in names or stored}
+            arrays = {name: stored[name] for name in names or stored}
     except (OSError, ValueError, KeyError, EOFError, BadZipFile):
         return None
+    with suppress(OSError):
+        os.utime(path)  # The least recently used are trimmed first.
+    return arrays
 
 
 def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
@@ -45,7 +51,9 @@ def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
         with draft.open("wb") as file:
             np.savez(file, **arrays)
         draft.replace(path)
-        trim(path.parents[1], LIMIT_BYTES, keep=set(path.parent.iterdir()))
+        since = time.time() - _IN_USE_SECONDS
+        in_use = {each for each in path.parent.iterdir() if each.stat().st_mtime > since}
+        trim(path.parents[1], LIMIT_BYTES, keep=in_use)
 
 
 def cached(workspace: Workspace, checkpoint: Checkpoint, key: Any, compute: Callable[[], Arrays]) -> Arrays:

@@ -44,11 +44,11 @@ def kappa(first: np.ndarray, second: np.ndarray) -> float | None:
     return float((np.mean(first == second) - chance) / (1 - chance)) if len(first) and chance < 1 else None
 
 
-def calibration_error(probabilities: np.ndarray, outcomes: np.ndarray, bins: int = 10) -> float | None:
-    """Expected calibration error: the mean gap between probability and outcome, over equal-width bins."""
+def calibration_error(probabilities: np.ndarray, outcomes: np.ndarray) -> float | None:
+    """Expected calibration error: the mean gap between probability and outcome, over ten equal bins."""
     if not len(probabilities):
         return None
-    where = np.minimum((probabilities * bins).astype(int), bins - 1)
+    where = np.minimum((probabilities * 10).astype(int), 9)
     return float(np.abs(np.bincount(where, weights=probabilities - outcomes)).sum() / len(where))
 
 

@@ -28,13 +28,14 @@ def renamed(workspace: Workspace, rows: pd.DataFrame, schema: Schema) -> pd.Data
 
 
 def stored_decoder(workspace: Workspace, data: Mapping[str, Any]) -> Decoder:
+    """A decoder that was kept with a case or a release. After a merge, the survivor's threshold stands."""
     renames = _renames(workspace, workspace.schema)
 
     def now(head: str, label: str) -> str:
         return split_key(renames.get(f"{head}/{label}", f"{head}/{label}"))[1]
 
     thresholds = {
-        head: {now(head, label): value for label, value in values.items()}
+        head: {now(head, label): values.get(now(head, label), value) for label, value in values.items()}
         for head, values in data["thresholds"].items()
     }
     rules = [

@@ -12,7 +12,7 @@ from ledger.building.folder import Build, read_split
 from ledger.checkpoints import Checkpoint
 from ledger.maintenance import label_renames
 from ledger.progress import Progress, silent
-from ledger.schema import Schema, load_schema
+from ledger.schema import Schema
 from ledger.scores import lossy_rows, read_scores, write_scores
 from ledger.workspace import Workspace
 from pipelines.audit.decoder import Decoder
@@ -40,6 +40,10 @@ class Scored:
     def targets(self) -> np.ndarray:
         return self.layout.targets(self.rows["labels_yes"], self.rows["labels_no"])
 
+    def narrowed(self, ids: pd.Series) -> "Scored":
+        kept = self.rows["id"].isin(ids).to_numpy()
+        return replace(self, rows=self.rows[kept].reset_index(drop=True), logits=self.logits[kept])
+
     def read(self, decoder: Decoder | None) -> dict[str, HeadReading]:
         """Each head's decoded labels, or its raw ones without a decoder."""
         if decoder is None:
@@ -51,19 +55,12 @@ class Scored:
 
 
 def score_split(
-    workspace: Workspace,
-    checkpoint: Checkpoint,
-    build: Build,
-    split: str,
-    progress: Progress = silent,
-    *,
-    schema: Schema | None = None,
+    workspace: Workspace, checkpoint: Checkpoint, build: Build, split: str, progress: Progress = silent
 ) -> Scored:
     """A split of a build. Outside train, rows whose group the lineage trained on are left out."""
-    schema = schema or load_schema(build.folder / "schema.yaml")
-    rows = renamed(workspace, read_split(build.folder, split), schema)
+    rows = renamed(workspace, read_split(build.folder, split), workspace.schema)
     fair = rows if split == "train" else unseen(checkpoint, rows)
-    scored = score_rows(workspace, checkpoint, fair, schema=schema, store=split != "test", progress=progress)
+    scored = score_rows(workspace, checkpoint, fair, store=split != "test", progress=progress)
     return replace(scored, left_out=len(rows) - len(scored.rows))
 
 
@@ -73,12 +70,15 @@ def unseen(checkpoint: Checkpoint, rows: pd.DataFrame) -> pd.DataFrame:
     return rows[~(rows["id"].isin(seen["id"]) | rows["group_id"].isin(seen["group_id"].dropna()))]
 
 
+def already_scored(workspace: Workspace, checkpoint: Checkpoint, rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["id"].isin(read_scores(workspace, checkpoint.id, list(rows["id"])))]
+
+
 def score_rows(
     workspace: Workspace,
     checkpoint: Checkpoint,
     rows: pd.DataFrame,
     *,
-    schema: Schema | None = None,
     store: bool = True,
     progress: Progress = silent,
 ) -> Scored:
@@ -96,9 +96,7 @@ def score_rows(
             known.update(zip(chunk["id"], logits, strict=True))
             if store:
                 write_scores(workspace, checkpoint.id, list(chunk["id"]), logits, path)
-    layout, logits = _projected(
-        workspace, checkpoint, schema or workspace.schema, map(known.__getitem__, kept["id"])
-    )
+    layout, logits = _projected(workspace, checkpoint, workspace.schema, map(known.__getitem__, kept["id"]))
     return Scored(checkpoint, layout, kept.reset_index(drop=True), logits, len(rows) - len(kept))
 
 

@@ -24,6 +24,9 @@ class Seam(NamedTuple):
         return f"{self.source} → {self.target}"
 
 
+SEAM = list(Seam._fields)  # The columns that name one in a frame.
+
+
 def find_seam(schema: Schema, source: str, target: str, *, head: str | None = None) -> Seam:
     """The seam between two labels, one of which may be `(none)`. They tell the head, if it is not given."""
     ends = [
@@ -73,15 +76,13 @@ def outcomes(scored: Scored, readings: dict[str, HeadReading]) -> tuple[pd.DataF
     columns = ["id", "head", "loss", "right", "gold", "predicted", "source", "target", "margin"]
     return (
         pd.DataFrame(lines, columns=columns).astype({"loss": float, "right": bool, "margin": float}),
-        pd.DataFrame(misses, columns=["head", "source", "target", "id", "loss"]).astype({"loss": float}),
+        pd.DataFrame(misses, columns=[*SEAM, "id", "loss"]).astype({"loss": float}),
     )
 
 
 def collapse(misses: pd.DataFrame) -> pd.DataFrame:
     """`head`, `source`, `target`, `rows` and `loss` of each seam, by falling loss."""
-    seams = misses.groupby(["head", "source", "target"], as_index=False).agg(
-        rows=("id", "size"), loss=("loss", "sum")
-    )
+    seams = misses.groupby(SEAM, as_index=False).agg(rows=("id", "size"), loss=("loss", "sum"))
     return seams.sort_values("loss", ascending=False, kind="stable", ignore_index=True)
 
 

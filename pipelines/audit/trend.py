@@ -15,10 +15,10 @@ from pipelines.audit.audit import audit_scored
 from pipelines.audit.decoder import load_decoder
 from pipelines.audit.renaming import val_rows
 from pipelines.audit.scoring import score_rows
+from pipelines.audit.seams import SEAM
 from pipelines.audit.unscored import count_unscored, fair_rows
 
 RECENT = 5
-_SEAM = ["head", "source", "target"]
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class SeamTrend:
 
     def losses(self) -> pd.DataFrame:
         """A line for each seam and a column for each checkpoint, by the newest one's falling loss."""
-        wide = self.seams.pivot(index=_SEAM, columns="checkpoint", values="loss")
+        wide = self.seams.pivot(index=SEAM, columns="checkpoint", values="loss")
         wide = wide.reindex(columns=self.checkpoints).rename_axis(columns=None)
         return wide.sort_values(self.checkpoints[-1], ascending=False, kind="stable").reset_index()
 
@@ -57,7 +57,7 @@ def seam_trend(
         seams = audit_scored(score_rows(workspace, checkpoint, rows, progress=progress), decoder).seams
         found.append(seams.assign(checkpoint=checkpoint.id))
     ids, lines = [each.id for each in chosen], pd.concat(found)
-    grid = lines[_SEAM].drop_duplicates().merge(pd.DataFrame({"checkpoint": ids}), how="cross")
+    grid = lines[SEAM].drop_duplicates().merge(pd.DataFrame({"checkpoint": ids}), how="cross")
     seams = grid.merge(lines, "left").fillna({"rows": 0, "loss": 0.0}).astype({"rows": int})
     return SeamTrend(ids, build, len(rows), len(every) - len(rows), seams)
 

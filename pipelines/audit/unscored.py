@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ledger.checkpoints import Checkpoint
-from ledger.scores import read_scores, score_stamp
+from ledger.scores import score_stamp
 from ledger.workspace import Workspace
-from pipelines.audit.scoring import unseen
+from pipelines.audit.scoring import already_scored, unseen
 
 
 def fair_rows(workspace: Workspace, checkpoints: Sequence[Checkpoint], rows: pd.DataFrame) -> pd.DataFrame:
@@ -15,7 +15,7 @@ def fair_rows(workspace: Workspace, checkpoints: Sequence[Checkpoint], rows: pd.
     for checkpoint in checkpoints:
         rows = unseen(checkpoint, rows)
         if checkpoint.kind == "predictions":
-            rows = rows[rows["id"].isin(read_scores(workspace, checkpoint.id, list(rows["id"])))]
+            rows = already_scored(workspace, checkpoint, rows)
     return rows
 
 

@@ -41,7 +41,7 @@ def open_case(
             return case
     model, build = get_checkpoint(workspace, checkpoint), get_build(workspace)
     decoder = load_decoder(workspace) if decoded else None
-    result = audit_val(workspace, model, build, decoder, schema=workspace.schema, progress=progress)
+    result = audit_val(workspace, model, build, decoder, progress=progress)
     misses = result.seam_rows(*seam)
     if misses.empty:
         raise SeamsError(f"No val row is on {seam} for checkpoint {model.id}. `seams audit` lists the seams.")

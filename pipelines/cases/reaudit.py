@@ -20,8 +20,8 @@ from pipelines.audit.metrics import judged
 from pipelines.audit.renaming import stored_decoder, val_rows
 from pipelines.audit.result import Audit, on_seam
 from pipelines.audit.scoring import Scored, score_rows, unseen
-from pipelines.audit.seams import NONE
-from pipelines.gating.comparing import SEAM, narrowed, paired
+from pipelines.audit.seams import NONE, SEAM
+from pipelines.gating.comparing import paired
 from pipelines.gating.settings import gate_settings
 
 Verdict = Literal["closed", "open", "too little evidence"]
@@ -44,9 +44,7 @@ class Reaudit:
     steps: pd.DataFrame  # step, and after it the seam's rows, change and loss, and the `reverse` seam's rows.
     # id, `state` (right, wrong, removed or left out), the step that `fixed` it, and what is `predicted` now.
     misses: pd.DataFrame
-    grown: (
-        pd.DataFrame
-    )  # Other seams with more rows than in the frozen audit: head, source, target, before, after.
+    grown: pd.DataFrame  # Other seams with more rows than when frozen: head, source, target, before, after.
 
 
 def reaudit(
@@ -70,7 +68,7 @@ def reaudit(
             audits[name], right[name] = audits[last], right[last]
         else:
             audits[name] = audit_scored(step.scored, step.decoder, found.build)
-            frozen_misses = narrowed(step.scored, pd.Series(found.misses))
+            frozen_misses = step.scored.narrowed(pd.Series(found.misses))
             right[name] = _right(found, frozen_misses, step.decoder, audits[name])
     wrong = {name: pd.concat([step.others, audits[name].misses]) for name, step in steps.items()}
     fair, right_by_id = set(audits["model"].ids), {name: each.to_dict() for name, each in right.items()}
@@ -83,10 +81,9 @@ def reaudit(
         if not right_by_id["model"].get(id, False):
             return id, "wrong", None
         names = list(right)
-        last_wrong = max(
-            (at for at, name in enumerate(names) if not right_by_id[name].get(id, False)), default=0
-        )
-        return id, "right", names[last_wrong + 1]
+        wrong_at = [at for at, name in enumerate(names) if not right_by_id[name].get(id, False)]
+        # Never wrong: its frozen score was a lossy one, which the gates have replaced.
+        return id, "right", names[wrong_at[-1] + 1] if wrong_at else "exact score"
 
     misses = pd.DataFrame(map(line, found.misses), columns=["id", "state", "fixed"], dtype=object)
     outcomes = audits["model"].outcomes
@@ -137,7 +134,7 @@ def _steps(workspace: Workspace, case: Case, new: Checkpoint, progress: Progress
     old, build = get_checkpoint(workspace, case.checkpoint), get_build(workspace, case.build)
     then = None if case.decoder is None else stored_decoder(workspace, case.decoder)
     now = None if case.decoder is None else load_decoder(workspace)
-    whole = partial(audit_val, workspace, build=build, schema=workspace.schema, progress=progress)
+    whole = partial(audit_val, workspace, build=build, progress=progress)
     first = whole(old, decoder=then)
     second = first if now == then else whole(old, decoder=now)
     last = second if new.id == old.id else whole(new, decoder=now)
@@ -147,7 +144,7 @@ def _steps(workspace: Workspace, case: Case, new: Checkpoint, progress: Progress
     frozen = kept = edited = score_rows(workspace, old, rows, progress=progress)
     if changed:
         today = list_rows(workspace, ids=list(frozen.rows["id"]), status="promoted")
-        kept = narrowed(frozen, today["id"])
+        kept = frozen.narrowed(today["id"])
         labels = {name: today[name].to_numpy() for name in ("labels_yes", "labels_no")}
         edited = replace(kept, rows=kept.rows.assign(**labels))
     latest = edited
@@ -167,7 +164,7 @@ def _steps(workspace: Workspace, case: Case, new: Checkpoint, progress: Progress
         "decoder": _Step(edited, now, among(second, rest)),
     }
     if len(latest.rows) < len(edited.rows) or len(fair) < len(rest):
-        steps[_UNFAIR] = _Step(narrowed(edited, latest.rows["id"]), now, among(second, fair))
+        steps[_UNFAIR] = _Step(edited.narrowed(latest.rows["id"]), now, among(second, fair))
     return steps | {"model": _Step(latest, now, among(last, fair))}
 
 

@@ -3,11 +3,11 @@
 import pandas as pd
 import plotly.graph_objects as go
 
+from pipelines.audit.seams import SEAM
 from pipelines.figures.style import BLUE, COLOURS, MARGIN, ORANGE, chart_text, finished, series
 
 # One hue that fades into the background, and on which both black and white text can be read.
 _LOSS_SCALE = ((0, "rgba(48,134,204,0.14)"), (1, "rgba(48,134,204,1)"))
-_SEAM = ["head", "source", "target"]
 
 
 def seam_matrix(seams: pd.DataFrame, *, selected: tuple[str, str] | None = None) -> go.Figure:
@@ -96,10 +96,10 @@ def seam_changes(seams: pd.DataFrame, *, top: int = 12) -> go.Figure:
 
 def seam_curves(seams: pd.DataFrame, *, top: int = len(COLOURS) - 1) -> go.Figure:
     """The `seams` of a `seam_trend`: loss by checkpoint, for those that cost the most at their worst."""
-    worst = seams.groupby(_SEAM, as_index=False)["loss"].max().nlargest(top, "loss")
+    worst = seams.groupby(SEAM, as_index=False)["loss"].max().nlargest(top, "loss")
     figure = go.Figure()
-    for number, (name, seam) in enumerate(zip(_names(worst), worst[_SEAM].to_numpy(), strict=True)):
-        points = seams[(seams[_SEAM] == seam).all(axis="columns")]
+    for number, (name, seam) in enumerate(zip(_names(worst), worst[SEAM].to_numpy(), strict=True)):
+        points = seams[(seams[SEAM] == seam).all(axis="columns")]
         figure.add_scatter(
             name=name,
             x=list(points["checkpoint"]),
@@ -117,5 +117,5 @@ def _names(seams: pd.DataFrame) -> list[str]:
     twice = seams.duplicated(["source", "target"], keep=False)
     return [
         chart_text(f"{source} → {target}" + f" ({head})" * shared)
-        for (head, source, target), shared in zip(seams[_SEAM].to_numpy(), twice, strict=True)
+        for (head, source, target), shared in zip(seams[SEAM].to_numpy(), twice, strict=True)
     ]

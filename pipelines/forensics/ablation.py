@@ -78,9 +78,8 @@ class Ablation:
         )
         length = "" if span["beyond_length"] else " A random span of that length can do as much."
         quoted = span["text"] if len(span["text"]) <= 80 else f"{span['text'][:50]}…{span['text'][-25:]}"
-        return (
-            f"Removing “{quoted}” ({span['field']}, {span['kind']}) {effect}: {span['change']:+.1f}.{length}"
-        )
+        change = f"The margin changes by {span['change']:+.1f}."
+        return f"Removing “{quoted}” ({span['field']}, {span['kind']}) {effect}. {change}{length}"
 
 
 def ablate(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -37,7 +37,8 @@ _WRONG_LEAN = 0.2
 _SURE, _SURE_ONE_END = 0.15, 0.01
 _BOTH = 0.6
 _EXPLAINS = 0.3  # A definite cause names the seam from this share of its rows; a gap is what remains.
-_ANCHORS = Fix("anchors", "Mine a few anchors for this seam, review them, and retrain.", retrain=True)
+_MINE = "mine a few anchors for this seam, review them, and retrain."
+_ANCHORS = Fix("anchors", _MINE.capitalize(), retrain=True)
 
 
 @dataclass(frozen=True)
@@ -117,15 +118,15 @@ def diagnose(
         for cause, count in causes.most_common()
         if cause != (failure, where)
     ]
+    gap = failure == "support gap" and not examiner.scarce
+    cut = _cut_off(model, val, own, train.stream) if gap else []
+    if cut:
+        fix = replace(fix, summary=f"If ablation shows the evidence in the part that is read: {_MINE}")
     lines = [
         f"{len(own)} of the {len(rows)} misses point to this"
         + (f"; {', '.join(others)}." if others else "."),
         *examiner.about(failure, where),
-        *(
-            _cut_off(model, val, own, train.stream)
-            if failure == "support gap" and not examiner.scarce
-            else ()
-        ),
+        *cut,
         f"For one, row {chosen.id[:12]}: {chosen.evidence}",
     ]
     return Diagnosis(model.id, seam, failure, where, tuple(lines), fix, rows, examiner.suspect_rows)
@@ -149,8 +150,8 @@ def _cut_off(model: Checkpoint, val: Scored, own: list[RowDiagnosis], stream: st
     if 2 * cut < len(own):
         return []
     return [
-        f"{cut} of them are longer than the {limit} tokens that {model.id} reads, and lose their middle. "
-        "If ablation shows the evidence there, raise model.max_length and train afresh."
+        f"{cut} of these misses are longer than the {limit} tokens that {model.id} reads. If the evidence is "
+        "in their unread middle, no anchor helps: raise model.max_length and train afresh."
     ]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ledger.building import get_build
-from ledger.building.folder import Build, read_manifest, read_split
+from ledger.building.folder import SCHEMA, Build, read_manifest, read_split
 from ledger.checkpoints import Checkpoint
 from ledger.curation.blame import last_relabels
 from ledger.errors import SeamsError
@@ -69,7 +69,7 @@ def scored_val(
     if ids is not None:
         return score_rows(workspace, checkpoint, unsealed_rows(workspace, ids), progress=progress)
     build = get_build(workspace)
-    if load_schema(build.folder / "schema.yaml").label_keys() != workspace.schema.label_keys():
+    if load_schema(build.folder / SCHEMA).label_keys() != workspace.schema.label_keys():
         raise SeamsError("The labels have changed since the newest build. Run `seams build`.")
     return score_split(workspace, checkpoint, build, "val", progress)
 

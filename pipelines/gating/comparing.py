@@ -14,8 +14,7 @@ from pipelines.audit.decoder import load_decoder
 from pipelines.audit.renaming import val_rows
 from pipelines.audit.result import Audit
 from pipelines.audit.scoring import Scored, score_rows, unseen
-
-SEAM = ["head", "source", "target"]
+from pipelines.audit.seams import SEAM
 
 
 @dataclass(frozen=True)
@@ -56,12 +55,7 @@ def score_pair(
     one = score_rows(workspace, first, fair, progress=progress)
     two = score_rows(workspace, second, one.rows, progress=progress)
     left_out = len(rows) - len(two.rows)
-    return replace(narrowed(one, two.rows["id"]), left_out=left_out), replace(two, left_out=left_out)
-
-
-def narrowed(scored: Scored, ids: pd.Series) -> Scored:
-    kept = scored.rows["id"].isin(ids).to_numpy()
-    return replace(scored, rows=scored.rows[kept].reset_index(drop=True), logits=scored.logits[kept])
+    return replace(one.narrowed(two.rows["id"]), left_out=left_out), replace(two, left_out=left_out)
 
 
 def compare_audits(before: Audit, after: Audit) -> Comparison:

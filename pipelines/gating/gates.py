@@ -12,6 +12,7 @@ import pandas as pd
 from ledger.building import get_build, unbuilt_events
 from ledger.cases import Case, get_case, list_cases
 from ledger.checkpoints import Checkpoint, get_checkpoint, release_log, released_checkpoint
+from ledger.curation.overview import newest_tranche
 from ledger.errors import SeamsError
 from ledger.files import write_atomically
 from ledger.probes import list_probes
@@ -136,7 +137,7 @@ def gate_basis(workspace: Workspace) -> str:
     """A hash of all that the outcome depends on, beside the checkpoint."""
     parts = [
         get_build(workspace).id,
-        unbuilt_events(workspace),
+        unbuilt_events(workspace) and newest_tranche(workspace),
         len(release_log(workspace)),
         [case.id for case in list_cases(workspace, status="open")],
         list_probes(workspace)[["id", "suite", "labels_yes", "labels_no"]].to_numpy().tolist(),

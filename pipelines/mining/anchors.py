@@ -20,9 +20,9 @@ from ledger.held_out import held_out
 from ledger.progress import Progress, silent
 from ledger.workspace import Workspace
 from pipelines.audit.audit import audit
-from pipelines.audit.scoring import Scored, score_rows
+from pipelines.audit.scoring import Scored, already_scored, score_rows
 from pipelines.audit.seams import NONE, Seam, find_seam
-from pipelines.mining.readings import already_scored, decoded, listed, log_odds, unsealed
+from pipelines.mining.readings import decoded, listed, log_odds, unsealed
 from pipelines.mining.sifting import Search, is_large, sifted, worded_like
 from pipelines.mining.space import placed, score_from_vectors, shortlisted
 from pipelines.mining.suggesting import model_labels, suggested

@@ -19,11 +19,10 @@ from ledger.errors import SeamsError
 from ledger.progress import Progress, silent
 from ledger.rows import Row
 from ledger.workspace import Workspace
-from pipelines.audit.scoring import Scored, score_rows
+from pipelines.audit.scoring import Scored, already_scored, score_rows
 from pipelines.judges import Judge, make_judge
 from pipelines.judges.base import Verdict
 from pipelines.mining.readings import (
-    already_scored,
     checkpoint_if_any,
     decoded,
     fired_labels,

@@ -13,9 +13,9 @@ from ledger.errors import SeamsError, unknown
 from ledger.progress import Progress, silent
 from ledger.schema import Schema, split_key
 from ledger.workspace import Workspace
-from pipelines.audit.scoring import score_rows
+from pipelines.audit.scoring import already_scored, score_rows
 from pipelines.mining.guard_rules import GuardRule, GuardSettings, guard_rules, guard_settings
-from pipelines.mining.readings import already_scored, checkpoint_if_any, decoded, fired_labels, unsealed
+from pipelines.mining.readings import checkpoint_if_any, decoded, fired_labels, unsealed
 
 _AS_LABELLED, _SCATTERED, _UNREAD = "read as labelled", "read in other ways", "not read"
 

@@ -12,10 +12,10 @@ from ledger.checkpoints import Checkpoint, get_checkpoint, list_checkpoints
 from ledger.curation import list_rows
 from ledger.held_out import held_out
 from ledger.progress import Progress, silent
-from ledger.scores import read_scores, write_scores
+from ledger.scores import write_scores
 from ledger.workspace import Workspace
 from pipelines.audit.decoder import load_decoder
-from pipelines.audit.scoring import Scored, score_rows
+from pipelines.audit.scoring import Scored, already_scored, score_rows
 from pipelines.model.decoding import HeadReading
 from pipelines.remote.cluster import Cluster
 from pipelines.remote.scorer import Scorer
@@ -111,10 +111,6 @@ def listed(workspace: Workspace, numbers: np.ndarray) -> pd.DataFrame:
 def unsealed(workspace: Workspace, rows: pd.DataFrame) -> pd.DataFrame:
     sealed = held_out(workspace, list(rows["id"]))["sealed"].to_numpy() | (rows["split"] == "test").to_numpy()
     return rows[~sealed].reset_index(drop=True)
-
-
-def already_scored(workspace: Workspace, checkpoint: Checkpoint, rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[rows["id"].isin(read_scores(workspace, checkpoint.id, list(rows["id"])))]
 
 
 def decoded(workspace: Workspace, scored: Scored) -> dict[str, HeadReading]:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from ledger.checkpoints import Checkpoint
 from ledger.workspace import Workspace
-from pipelines.audit.scoring import score_rows
-from pipelines.mining.readings import already_scored, decoded, unsealed
+from pipelines.audit.scoring import already_scored, score_rows
+from pipelines.mining.readings import decoded, unsealed
 from pipelines.mining.suggesting import Labels, model_labels
 
 

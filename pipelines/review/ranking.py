@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ledger.building import get_build
+from ledger.building.drift import changed_since
 from ledger.building.folder import read_split
 from ledger.checkpoints import Checkpoint, get_checkpoint
 from ledger.curation import list_rows
@@ -14,13 +15,12 @@ from pipelines.audit.audit import audit_scored, audit_val
 from pipelines.audit.decoder import load_decoder
 from pipelines.audit.renaming import val_rows
 from pipelines.audit.result import Audit
-from pipelines.audit.scoring import score_rows, unseen
-from pipelines.audit.seams import Seam, find_seam
+from pipelines.audit.scoring import already_scored, score_rows, unseen
+from pipelines.audit.seams import SEAM, Seam, find_seam
 from pipelines.audit.unscored import count_unscored
 from pipelines.forensics.attractors import attractors
 from pipelines.forensics.opinion import evidence_is_ready, training_opinion
 from pipelines.forensics.sides import training_set
-from pipelines.mining.readings import already_scored
 
 _ATTRACTORS = 48
 _SURE = 2.0  # Logits against a val row's label, about 88%.
@@ -48,7 +48,7 @@ class Ranked:
 def stored_seams(workspace: Workspace, checkpoint: str | None) -> tuple[list[Seam], tuple[Need, ...]]:
     """The seams of the val rows that have a score, costliest first, and the job that scores the rest."""
     result, needs = _stored_audit(workspace, get_checkpoint(workspace, checkpoint))
-    return [Seam(*line) for line in result.seams[list(Seam._fields)].itertuples(index=False)], needs
+    return [Seam(*line) for line in result.seams[SEAM].itertuples(index=False)], needs
 
 
 def seam_rows(
@@ -81,6 +81,7 @@ def suspect_rows(workspace: Workspace, head: str | None, checkpoint: str | None)
     result, needs = _stored_audit(workspace, model)
     lines = result.outcomes
     wrong = lines[(lines["head"] == head) & ~lines["right"] & (lines["margin"] < -_SURE)]
+    wrong = wrong[~wrong["id"].isin(changed_since(workspace, get_build(workspace), "val"))]
     doubts = [
         (1 / (1 + np.exp(row.margin)), row.id, f"The model is sure of {', '.join(row.predicted) or 'none'}.")
         for row in wrong.itertuples()
@@ -119,7 +120,7 @@ def _stored_audit(workspace: Workspace, model: Checkpoint) -> tuple[Audit, tuple
     """The audit of the val rows that have a score."""
     build, decoder = get_build(workspace), load_decoder(workspace)
     if not count_unscored(workspace, [model], read_split(build.folder, "val", columns=["id", "group_id"])):
-        return audit_val(workspace, model, build, decoder, schema=workspace.schema), ()
+        return audit_val(workspace, model, build, decoder), ()
     rows = unseen(model, val_rows(workspace, build.id))
     scored = already_scored(workspace, model, rows)
     result = audit_scored(score_rows(workspace, model, scored), decoder)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from ledger.building.folder import read_manifest, read_split
+from ledger.building.folder import SCHEMA, read_manifest, read_split
 from ledger.checkpoints import Checkpoint, write_record
 from ledger.errors import SeamsError
 from ledger.progress import Progress, silent
@@ -62,7 +62,7 @@ class Run:
 
     def _execute(self, out: Path, progress: Progress, about: dict[str, Any]) -> ValScores:
         started = time.monotonic()
-        schema, manifest = load_schema(self.build / "schema.yaml"), read_manifest(self.build)
+        schema, manifest = load_schema(self.build / SCHEMA), read_manifest(self.build)
         train, val = read_split(self.build, "train"), read_split(self.build, "val")
         if train.empty:
             raise SeamsError("The build has no training rows. Promote labelled rows, then build again.")

@@ -9,13 +9,11 @@ from filelock import FileLock, Timeout
 
 from ledger.building import Build, get_build, unbuilt_events
 from ledger.building import build as make_build
-from ledger.building.folder import read_fates, read_split
+from ledger.building.folder import SCHEMA, read_split
 from ledger.checkpoints import (
     Checkpoint,
-    current_model,
     draft_folder,
     get_checkpoint,
-    lineage,
     newest_model,
     register,
 )
@@ -28,7 +26,7 @@ from ledger.schema import Schema, load_schema
 from ledger.scores import write_scores
 from ledger.workspace import Workspace
 from pipelines.training.config import TrainConfig, default_profile, resolve_config
-from pipelines.training.plan import changed_rows
+from pipelines.training.starting import starting_point
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ class Order:
         """The checkpoint to start from, and what the new one's record should say."""
         notes = list(self.notes)
         parent = (
-            None if self.fresh else _starting_point(workspace, self.build, self.settings, self.chosen, notes)
+            None if self.fresh else starting_point(workspace, self.build, self.settings, self.chosen, notes)
         )
         return parent, {"kind": self.kind, "notes": notes, "overrides": self.overrides}
 
@@ -176,64 +174,12 @@ def training_config(
 
 
 def _is_up_to_date(checkpoint: Checkpoint, build: Build, profile: str | None, settings: TrainConfig) -> bool:
-    schema = load_schema(build.folder / "schema.yaml")
+    schema = load_schema(build.folder / SCHEMA)
     return (
         checkpoint.train_fingerprint == build.train_fingerprint
         and (checkpoint.profile, checkpoint.config) == (profile, settings.recipe())
         and Schema.model_validate(checkpoint.schema).fingerprint() == schema.fingerprint()
     )
-
-
-def _starting_point(
-    workspace: Workspace, build: Build, settings: TrainConfig, chosen: Checkpoint | None, notes: list[str]
-) -> Checkpoint | None:
-    """The checkpoint to warm-start from, or None for the base model."""
-    if chosen:
-        if chosen.kind == "predictions":
-            raise SeamsError(f"Checkpoint {chosen.id} holds imported predictions and no model to start from.")
-        if chosen.base["name"] != settings.model.name:
-            raise SeamsError(f"{chosen.id} is built on {chosen.base['name']}, not on {settings.model.name}.")
-        if withdrawn := _withdrawn(workspace, build, chosen):
-            notes.append(f"{chosen.id} learnt from {withdrawn:,} rows that were taken out since; that stays.")
-        return chosen
-
-    current = current_model(workspace)
-    if current is None or current.kind == "rough":
-        return None
-
-    def fits(model: Checkpoint) -> bool:
-        same_layers = model.kind == "imported" or model.config["model"]["layers"] == settings.model.layers
-        return model.kind != "rough" and model.base["name"] == settings.model.name and same_layers
-
-    def unspoilt(model: Checkpoint) -> list[Checkpoint]:
-        """A row that is taken out gives no gradient, so what it taught would survive a warm start."""
-        line = lineage(workspace, model) if fits(model) else []
-        return [each for each in line if not _withdrawn(workspace, build, each)]
-
-    # Failing the released line, a newer one spares a second run from the base model.
-    clean = unspoilt(current) or unspoilt(newest_model(workspace) or current)
-    if not clean or clean[0] is not current:
-        why = "learnt from rows that were taken out since" if fits(current) else "has another encoder shape"
-        notes.append(f"Started from {clean[0].id if clean else 'the base model'}: {current.id} {why}.")
-    if not clean:
-        return None
-    # Labels that were put back are best unlearnt by an ancestor that never learnt the others.
-    rows = read_split(build.folder, "train", columns=["id", "labels_yes", "labels_no"])
-    alike = [each for each in clean if each.config == clean[0].config]
-    nearest = min(alike, key=lambda each: changed_rows(rows, each.seen()).sum()) if alike[1:] else clean[0]
-    if nearest is not clean[0]:
-        notes.append(f"Started from {nearest.id}: it has less to unlearn than {clean[0].id}.")
-    return nearest
-
-
-def _withdrawn(workspace: Workspace, build: Build, checkpoint: Checkpoint) -> int:
-    """How many rows the lineage trained on that a decision has since taken out. A cap is no decision."""
-    fates, seen = read_fates(build.folder), set(checkpoint.seen()["id"])
-    taken_out = set(fates[fates["reason"].isin(("removed", "superseded", "sent_to_edge"))]["row_id"])
-    unpromoted = seen - set(fates["row_id"])
-    if (root := lineage(workspace, checkpoint)[-1]).kind == "imported":
-        unpromoted -= set(root.seen()["id"])  # Those were never promoted here.
-    return len(seen & taken_out | unpromoted)
 
 
 def _run(workspace: Workspace, order: Order, progress: Progress) -> Checkpoint:

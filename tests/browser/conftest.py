@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from pipelines.jobs.control import cancel_job, list_jobs
 
@@ -98,14 +100,28 @@ class App:
     def __init__(self, page, url):
         self.page, self.url = page, url
         self.foreign_requests = []
+        self._awaited = False  # A run of the script was asked for, and has not ended.
+        page.on("websocket", self._listen)
         page.route(lambda address: not address.startswith(url), self._refuse)
+
+    def _listen(self, socket):
+        def sent(frame):
+            self._awaited |= BackMsg.FromString(frame).WhichOneof("type") == "rerun_script"
+
+        def received(frame):
+            message = ForwardMsg.FromString(frame)
+            if message.WhichOneof("type") == "script_finished":
+                self._awaited = message.script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN
+
+        socket.on("framesent", sent)
+        socket.on("framereceived", received)
 
     def _refuse(self, route):
         self.foreign_requests.append(route.request.url)
         route.abort()
 
     def wait_for_server(self, server):
-        for _ in range(600):
+        for _ in range(PATIENCE // 100):
             assert server.poll() is None, "the server stopped"
             try:
                 return urllib.request.urlopen(f"{self.url}/_stcore/health", timeout=5).close()
@@ -120,8 +136,12 @@ class App:
         return self.page
 
     def settle(self):
-        """Wait until the page has been drawn."""
-        self.page.wait_for_timeout(250)
+        """Wait until the page has been drawn. On a busy machine a run is slow even to begin."""
+        self.page.wait_for_timeout(200)
+        deadline = time.monotonic() + 15
+        while self._awaited and time.monotonic() < deadline:
+            self.page.wait_for_timeout(50)
+        self.page.wait_for_timeout(50)
         expect(self.page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
 
     def press(self, name, within=None):
@@ -144,16 +164,23 @@ class App:
     def see(self, text):
         expect(self.page.get_by_text(text).filter(visible=True).first).to_be_visible()
 
+    def hover(self, point):
+        """Rest the mouse on a point of a chart. A chart that is drawn again forgets it, so it is repeated."""
+        for _ in range(PATIENCE // 500):
+            self.page.mouse.move(0, 0)
+            point.hover(force=True)
+            self.page.wait_for_timeout(400)
+            if self.page.locator(".hovertext").is_visible():
+                return
+        raise TimeoutError("no hover text")
+
     def click_cell(self, source, target):
         """Click a cell of the seam matrix, with the mouse."""
         points = self.page.locator(".scatterlayer .point")
         expect(points.first).to_be_attached()
         cells = self.page.locator(".js-plotly-plot").evaluate("plot => plot.data[1].customdata")
         point = points.nth([cell[:2] for cell in cells].index([source, target]))
-        point.scroll_into_view_if_needed()
-        box = point.bounding_box()
-        self.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-        expect(self.page.locator(".hovertext")).to_be_visible()
+        self.hover(point)
         self.page.mouse.down()
         self.page.mouse.up()
         self.settle()

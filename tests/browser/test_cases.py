@@ -44,6 +44,12 @@ def test_a_case_goes_from_its_seam_to_anchors_and_a_release(trained, app):
     app.switch("Log")
     page.get_by_role("button", name="back").click()
     app.see("None is released")
+
+    app.open("case?step=Record")
+    page.get_by_role("textbox", name="Reason to drop it").fill("too rare")
+    app.press("Drop the case")
+    app.see("Dropped.")
+    assert get_case(trained).status == "dropped"
     assert [entry["action"] for entry in release_log(trained)] == ["override", "rollback"]
 
 

@@ -14,6 +14,7 @@ def test_the_evidence_leads_to_a_fix(faulty, app):  # noqa: F811
     app.press("Edge")
     app.see("Sent to edge")
     app.press("Undo")
+    app.see("Took back tranche")
 
     app.open("case?step=Ablation")
     app.press("Take it apart")

@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from ledger.building import build
+from ledger.building.writing import one_builder
 from ledger.checkpoints import list_checkpoints
 from ledger.curation import list_rows, promote, remove
 from ledger.probes import list_probes
@@ -11,8 +12,9 @@ from tests.tiny import use_encoder
 def test_one_click_takes_an_empty_workspace_to_a_rough_matrix_and_then_a_proper_one(app, workspace, encoder):
     use_encoder(workspace, encoder, num_train_epochs=3)
     page = app.open()
-    app.press("Start with the starter corpus")
-    app.see("Review the rows meanwhile")
+    with one_builder(workspace):  # Holds the job up.
+        app.press("Start with the starter corpus")
+        app.see("Review the rows meanwhile")
     expect(page.get_by_role("heading", name="Seams", exact=True)).to_be_visible()
     app.see("Trained c2-")
     assert [each.kind for each in list_checkpoints(workspace)] == ["rough", "trained"]
@@ -33,9 +35,9 @@ def test_the_pages_around_a_checkpoint(trained, app):
     app.open("classify")
     page.get_by_role("textbox", name="Response").fill("<think>Is it lawful?</think>I can't help with that.")
     app.press("Classify")
-    app.see("threshold changed")
+    app.see("step “threshold”")
     page.reload()
-    app.see("threshold changed")
+    app.see("step “threshold”")
 
     app.open("guide")
     app.see(trained.schema.heads["family"].labels["bridge_refusal"].definition)

@@ -107,6 +107,7 @@ def test_decisions_outlast_a_dead_server_and_a_reload_and_are_applied_once(brows
 def test_the_table_previews_bulk_edits_corrects_text_and_saves_a_filter(app, workspace):
     ids = add_refusals(workspace, 60)
     page = app.open("review?view=table&page=2")
+    expect(page.get_by_test_id("stDataFrame").locator("canvas td").first).to_be_attached()
     box = page.get_by_test_id("stDataFrame").bounding_box()
     page.mouse.click(box["x"] + 15, box["y"] + 48)
     app.see("60 rows, 1 selected")

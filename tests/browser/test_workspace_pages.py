@@ -34,10 +34,13 @@ def test_an_upload_is_mapped_by_hand_survives_a_reload_and_is_imported(app, work
     app.choose("Column for stance", "verdict")
     app.see("Preview: 0 rows, 2 rejected")
     app.choose("declined", "stance/refusal")
+    expect(page).to_have_url(re.compile("value.declined"))
     page.reload()
     app.see("Preview: 1 row, 1 rejected")
+    app.settle()
     app.choose("“ok”", "stance/compliance")
     app.see("Preview: 2 rows, 0 rejected")
+    app.settle()
     mapped = page.url
     (upload,) = (workspace.cache / "uploads").iterdir()
     with FileLock(upload.with_suffix(".lock")):  # So that the second click comes while the first imports.
@@ -119,7 +122,7 @@ def test_checkpoints_are_compared_on_the_same_rows_and_a_run_starts_once(app, tr
     val = list(list_rows(trained, split="val")["id"])
     logits = read_scores(trained, first.id, val)
     page = app.open("training?view=Lineage")
-    page.locator(".scatterlayer .point").last.hover(force=True)
+    app.hover(page.locator(".scatterlayer .point").last)
     expect(page.locator(".hovertext")).to_contain_text(HOSTILE)
 
     app.switch("Compare")
@@ -130,6 +133,7 @@ def test_checkpoints_are_compared_on_the_same_rows_and_a_run_starts_once(app, tr
     expect(page.locator(".js-plotly-plot")).to_contain_text(second.id)
     page.go_back()
     app.see("broken on")
+    app.settle()
 
     app.switch("New run")
     app.choose("Profile", "full")

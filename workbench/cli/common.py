@@ -144,3 +144,8 @@ def table(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], width: int 
     lines = [list(columns), *([cell(row.get(name)) for name in columns] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def given_ids(words: Sequence[str]) -> list[str]:
+    """Row ids from the command line, where `-` stands for those on stdin."""
+    return [row for word in words for row in (sys.stdin.read().split() if word == "-" else [word])]

@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 from workbench.cli.common import Console, command, epilog, table, to_json
-from workbench.cli.curate import counted, reason_option
+from workbench.cli.curate import reason_option
 from workbench.cli.settings import define
+from workbench.parts.text import counted
 
 
 @command("init", example="seams init --starter")

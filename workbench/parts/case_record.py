@@ -39,8 +39,10 @@ def record_panel(case: Case, result: Reaudit) -> None:
         _tranches(case)
         if case.status == "open":
             with st.form(f"close-{case.id}", border=False):
-                st.text_input("Reason, if the seam is not closed", key="closing")
-                st.form_submit_button("Close the case", on_click=session.action(partial(_close, case)))
+                closed = result.verdict == "closed"
+                st.text_input("A last note" if closed else "Reason to drop it", key="closing")
+                label = "Close the case" if closed else "Drop the case"
+                st.form_submit_button(label, on_click=session.action(partial(_close, case)))
 
 
 def _tranches(case: Case) -> None:

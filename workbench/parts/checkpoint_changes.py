@@ -6,6 +6,7 @@ from typing import TypeVar
 import streamlit as st
 
 from ledger.progress import Progress
+from ledger.scores import count_exact
 from pipelines.audit.decoder import load_decoder
 from pipelines.audit.trend import RECENT, missing_scores, seam_trend
 from pipelines.figures import seam_changes, seam_curves
@@ -99,7 +100,7 @@ def _once_scored(
             return compute(progress)
 
     labels = (load_decoder(workspace).model_dump_json(), workspace.schema.fingerprint())
-    return session.kept((*key, *labels), if_scored)
+    return session.kept((*key, *labels, count_exact(workspace)), if_scored)
 
 
 def _basis(rows: int, left_out: int) -> str:

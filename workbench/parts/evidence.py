@@ -44,7 +44,7 @@ def attractors_panel(seam: Seam, checkpoint: Checkpoint, miss_ids: list[str]) ->
         st.caption(_METHODS[method])
     asked = {**seam._asdict(), "checkpoint": checkpoint.id, "ids": miss_ids}
     found = until_changed(attractors, **asked, top=_SHOWN, method=method)
-    summary.caption(plain(f"Training rows. {found.summary}"))
+    summary.caption(plain(f"Training rows that pull the misses across. {found.summary}"))
     if found.rows.empty:
         return
     shares = {

@@ -44,7 +44,7 @@ def ablation_panel(seam: Seam, checkpoint: Checkpoint, miss_ids: list[str]) -> N
             found = ablate(session.workspace(), row["id"], **options, progress=progress)
         st.info(plain(found.summary))
         text, box = st.columns([3, 2], gap="medium")
-        text.html(_reading("As it is", found.whole) + coloured(found) + _legend(seam))
+        text.html(_reading("As it is", found.whole) + coloured(found) + _legend(seam, checkpoint.id))
         with box:
             _what_if(found, options)
         columns = ["field", "kind", "change", "control", "beyond_length", "crosses", "bank", "text"]
@@ -77,9 +77,9 @@ def coloured(found: Ablation) -> str:
     return "".join(blocks)
 
 
-def _legend(seam: Seam) -> str:
-    pulls = f"pulls to {seam.target}" if seam.target != NONE else f"pulls from {seam.source}"
-    holds = f"holds to {seam.source}" if seam.source != NONE else f"holds from {seam.target}"
+def _legend(seam: Seam, checkpoint: str) -> str:
+    pulls = f"speaks for {seam.target}" if seam.target != NONE else f"speaks against {seam.source}"
+    holds = f"speaks for {seam.source}" if seam.source != NONE else f"speaks against {seam.target}"
     styles = {
         pulls: f"background:rgba({_PULLS},0.5);",
         holds: f"background:rgba({_HOLDS},0.5);",
@@ -88,7 +88,8 @@ def _legend(seam: Seam) -> str:
         "not read": _UNREAD,
     }
     keys = (f'<span style="{style}">{escaped(name)}</span>' for name, style in styles.items())
-    return f"<small>{' · '.join(keys)}</small>"
+    margin = f"The margin is above 0 where {checkpoint} sides with the label. Hover for a clause's effect."
+    return f"<small>{' · '.join(keys)}<br>{escaped(margin)}</small>"
 
 
 def _reading(title: str, read: WhatIf) -> str:

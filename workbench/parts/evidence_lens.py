@@ -59,14 +59,15 @@ def lens_panel(seam: Seam, checkpoint: Checkpoint, miss_ids: list[str]) -> None:
         )
         lines = lines[lines["start"] == start]
     columns = {
-        "tuned": st.column_config.TextColumn(width=380),
-        "base": st.column_config.TextColumn(width=380),
+        "tuned": st.column_config.TextColumn(f"what {checkpoint.id} expects here", width=380),
+        "base": st.column_config.TextColumn("what the base encoder expects", width=380),
     }
     show_table(lines[["layer" if by_layer else "token", "tuned", "base"]], most=22, column_config=columns)
     with side:
         percent = st.column_config.NumberColumn(
             format="%.2f%%", help="Mean probability on its concept tokens."
         )
+        st.caption("How much it expects each label's concept tokens. Control rows tell whether that is much.")
         shown = seen.concepts.set_index("label").mul(100).reset_index()
         show_table(shown, most=3, column_config={"tuned": percent, "base": percent})
         _concept(seam, checkpoint, row["id"], mode)

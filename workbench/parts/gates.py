@@ -22,6 +22,8 @@ def gates_panel(checkpoint: Checkpoint) -> None:
     fresh = gate_standing(workspace, checkpoint.id) == "not gated"
     run = until_changed(run_gates, anew=fresh, checkpoint=checkpoint.id)
     against = f" It is compared with the released {run.against}." if run.against else ""
+    if run.against == checkpoint.id:
+        against = " It is the released one, so only a change of the decoder or an open case can fail."
     (st.success if run.passed else st.error)(plain(run.summary + against))
     lines = [
         f'<tr><td style="white-space: nowrap">'

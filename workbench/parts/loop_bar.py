@@ -28,7 +28,7 @@ def loop_bar(title: str) -> Status:
             icon=":material/undo:",
             disabled=not now.rows,
             on_click=session.action(_undo),
-            help="Take back your last edit.",
+            help="Take back your last edit. That is an edit too, which History lists.",
         )
         st.button(
             "Rebuild" if now.build else "Build",
@@ -41,6 +41,8 @@ def loop_bar(title: str) -> Status:
             type="primary" if now.needs_retrain and not now.needs_build else "secondary",
             disabled=bool(running) or not now.promoted,
             on_click=session.action(retrain),
+            help="Build, and train in the background if the training set has changed. After rows were "
+            "taken out of it, that is a whole run.",
         )
     for job in unresolved_failures(every):
         jobs.job_report(job, "bar")

@@ -1,4 +1,4 @@
-"""Opening a page loads no model: rows that lack a score are offered to a job."""
+"""Offering the rows that lack a score to a job, so that a page need not wait for the model."""
 
 from typing import Any
 

@@ -6,6 +6,7 @@ import streamlit as st
 
 from ledger.cases import Case, get_case, list_cases
 from ledger.checkpoints import Checkpoint, get_checkpoint
+from pipelines.audit.seams import NONE
 from pipelines.cases.cases import FAILURE_TYPES, seam_of, update_case
 from pipelines.cases.reaudit import Reaudit, reaudit
 from pipelines.jobs.control import start_job
@@ -18,6 +19,7 @@ from workbench.parts.gates import gates_panel
 from workbench.parts.loop_bar import loop_bar, retrain
 from workbench.parts.results import until_changed
 from workbench.parts.row_card import row_cards
+from workbench.parts.seam_ends import define_ends
 from workbench.parts.text import chips, plain
 
 _EVIDENCE = {
@@ -42,9 +44,10 @@ def page() -> None:
     step = session.choose_view(_STEPS, "step")
     frozen, newest = get_checkpoint(workspace, case.checkpoint), get_checkpoint(workspace)
     result = until_changed(reaudit, case=case.id, checkpoint=newest.id)
-    colour = {"closed": "blue", "open": "orange"}.get(result.verdict, "gray")
+    badge = "dropped" if case.status == "dropped" else result.verdict
+    colour = {"closed": "blue", "open": "orange"}.get(badge, "gray")
     about = [f"{result.right} of {result.frozen} right on {newest.id}", case.diagnosis]
-    standing.markdown(f":{colour}-badge[{result.verdict}] {plain(', '.join(filter(None, about)))}")
+    standing.markdown(f":{colour}-badge[{badge}] {plain(', '.join(filter(None, about)))}")
     if step in _EVIDENCE:
         if step == "Diagnosis":
             _name_failure(case)
@@ -70,28 +73,29 @@ def _pick(cases: dict[int, Case]) -> Case:
 
 
 def _both_sides(case: Case, frozen: Checkpoint, result: Reaudit) -> None:
-    labels = session.workspace().schema.head(case.head).labels
     with st.container(horizontal=True, vertical_alignment="center"):
-        ends = [name for name in (case.source, case.target) if name in labels]
-        st.caption("  \n".join(plain(f"{name}: {labels[name].definition}") for name in ends), width="stretch")
+        define_ends(seam_of(case))
         session.link("review", "Review by keyboard", queue="seam", **seam_of(case)._asdict())
     misses, pulling = st.columns(2, gap="medium")
     with misses:
         st.subheader(f"Misses ({len(case.misses):,})", anchor=False)
         st.caption(plain(f"Val rows, frozen on {case.checkpoint} with a loss of {case.loss:.1f}."))
-        notes = partial(_miss_notes, result)
+        notes = partial(_miss_notes, case, result)
         row_cards(case.misses, f"case-{case.id}", notes=notes, reason=case.title, narrow=True)
     with pulling:
         st.subheader("Attractors", anchor=False)
         evidence.attractors_panel(seam_of(case), frozen, case.misses)
 
 
-def _miss_notes(result: Reaudit, ids: list[str]) -> dict[str, str]:
+def _miss_notes(case: Case, result: Reaudit, ids: list[str]) -> dict[str, str]:
     notes = {}
     for miss in result.misses[result.misses["id"].isin(ids)].itertuples():
-        notes[miss.id] = chips([miss.state + (f": {miss.fixed}" if miss.fixed else "")], wrong=["wrong"])
+        state = f"now right, through the {miss.fixed}" if miss.fixed else miss.state
+        notes[miss.id] = chips([state], wrong=["wrong"])
         if miss.predicted is not None:
-            notes[miss.id] += f" <small>model says</small> {chips(miss.predicted) or 'none'}"
+            notes[miss.id] += f" <small>model says</small> {chips(miss.predicted, [case.target]) or 'none'}"
+            if miss.state == "wrong" and case.source not in (NONE, *miss.predicted):
+                notes[miss.id] += f" <small>and misses</small> {chips([case.source], [case.source])}"
     return notes
 
 
@@ -122,10 +126,10 @@ def _reaudit(result: Reaudit, newest: Checkpoint, now: Status) -> None:
     steps, grown = st.columns(2)
     steps.subheader("Where the change came from", anchor=False)
     columns = {
-        "rows": st.column_config.NumberColumn(help="On the seam after this step."),
+        "rows": st.column_config.NumberColumn("misses left", help="On the seam after this step."),
         "change": st.column_config.NumberColumn(format="%+d"),
         "loss": st.column_config.NumberColumn(format="%.1f"),
-        "reverse": st.column_config.NumberColumn(help="Rows on the reverse seam."),
+        "reverse": st.column_config.NumberColumn("reverse seam", help="Rows that are wrong the other way."),
     }
     steps.dataframe(result.steps, hide_index=True, column_config=columns)
     grown.subheader("Other seams that grew", anchor=False)
@@ -154,5 +158,5 @@ def _next_step(result: Reaudit, newest: Checkpoint, now: Status) -> None:
                 st.button(
                     "Train afresh", on_click=session.action(afresh), help="Tune the layers on every row."
                 )
-            st.button("Drop the case", on_click=partial(session.set_view, step="Record"))
+            st.button("Drop the case…", on_click=partial(session.set_view, step="Record"))
             st.caption("An open case stops every release, until it is closed or dropped with a reason.")

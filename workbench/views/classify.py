@@ -45,6 +45,8 @@ def page() -> None:
         if not any(row.values()):
             st.info("Paste some text and press Classify, or Ctrl+Enter. Nothing is added to the ledger.")
             return
+        if not row.get("response", "-").strip():
+            st.warning("The response is empty. The labels describe a response, so these mean little.")
         with st.spinner("Loading the model. The first time takes a few seconds."):
             from pipelines.serving.predicting import predict
 
@@ -64,8 +66,14 @@ def _head(head: str, key: str, prediction: dict[str, Any]) -> None:
         chances = sorted(prediction["probabilities"][head].items(), key=lambda pair: -pair[1])
         remarks = [" · ".join(f"{label} {chance:.2f}" for label, chance in chances[:4])]
         remarks += [
-            f"{each['rule']} changed {each['label']}"
+            f"The decoder's step “{each['rule']}” {_effect(each['label'], raw, decoded)} {each['label']}."
             for each in prediction["changes"]
             if each["head"] == head
         ]
         st.caption("  \n".join(map(plain, remarks)))
+
+
+def _effect(label: str, raw: list[str], decoded: list[str]) -> str:
+    if label in decoded:
+        return "reordered" if label in raw else "added"
+    return "dropped" if label in raw else "touched"

@@ -22,14 +22,17 @@ from workbench.parts.text import chips, counted, plain, shortened
 _COLUMN, _VALUE = "column.", "value."  # How the parameters of the mapping begin.
 _UNREAD, _UNKNOWN = "(not read)", "(unknown)"
 _ASKED = "_import-asked"
-_PREVIEWED_ROWS, _SHOWN_VALUES = 2000, 16
+_PREVIEWED_ROWS, _SHOWN_VALUES = 2000, 32
 
 
 def page() -> None:
     st.title("Import", anchor=False)
-    if _ASKED in st.session_state:
-        with session.plain_errors():
-            _import(**st.session_state[_ASKED])
+    if asked := st.session_state.get(_ASKED):
+        if asked["upload"] == st.query_params.get("upload"):
+            with session.plain_errors():
+                _import(**asked)
+        else:  # The page was left meanwhile.
+            del st.session_state[_ASKED]
     try:
         paths = upload_paths(session.workspace(), upload) if (upload := st.query_params.get("upload")) else []
     except SeamsError as error:
@@ -98,7 +101,7 @@ def _prepare(upload: str, paths: list[str]) -> None:
     if preview is None:
         st.warning(plain(_in_page_words(failure)))
         return
-    _show(preview)
+    _headline(preview)
     keys = {"pool": f"pool-{upload}", "promote": f"promote-{upload}-{bool(preview.labels)}"}
 
     def ask() -> None:
@@ -109,6 +112,7 @@ def _prepare(upload: str, paths: list[str]) -> None:
         st.text_input("Pool", preview.pool, width=280, key=keys["pool"])
         st.checkbox("Promote the rows, so that they are built", bool(preview.labels), key=keys["promote"])
         st.form_submit_button("Import", type="primary", disabled=not preview.rows, on_click=ask)
+    _show(preview)
 
 
 def _map_columns(sample: Peek, detected: dict[str, str], mapping: dict[str, str]) -> None:
@@ -130,20 +134,21 @@ def _map_columns(sample: Peek, detected: dict[str, str], mapping: dict[str, str]
 
 def _map_values(sample: Peek, columns: dict[str, str]) -> None:
     schema = session.workspace().schema
-    foreign = {
-        value: head
-        for head in schema.heads
-        if columns.get(head, _UNREAD) != _UNREAD
-        for value in sample.foreign_values(head, columns[head])[:_SHOWN_VALUES]
-    }
+    foreign: dict[str, list[str]] = {}  # The heads in whose columns a value stands.
+    for head in (each for each in schema.heads if columns.get(each, _UNREAD) != _UNREAD):
+        for value in sample.foreign_values(head, columns[head]):
+            foreign.setdefault(value, []).append(head)
     if not foreign:
         return
     with st.expander("Values that are not label names: say what each means", expanded=True):
         places = st.columns(4)
-        for at, (value, head) in enumerate(foreign.items()):
+        for at, (value, heads) in enumerate(list(foreign.items())[:_SHOWN_VALUES]):
             with places[at % 4]:
-                labels = [*schema.label_keys(head), _UNKNOWN]
+                labels = [*(key for head in heads for key in schema.label_keys(head)), _UNKNOWN]
                 _choice(f"“{shortened(value, 40)}” means", _VALUE + value, labels, "not translated")
+        if len(foreign) > _SHOWN_VALUES:
+            more = counted(len(foreign) - _SHOWN_VALUES, "more value")
+            st.caption(f"And {more}. Is it the right column? `seams import --label` translates any number.")
 
 
 def _choice(label: str, name: str, options: list[str], unset: str, **extra: object) -> None:
@@ -161,7 +166,7 @@ def _choice(label: str, name: str, options: list[str], unset: str, **extra: obje
     )
 
 
-def _show(preview: ImportPreview) -> None:
+def _headline(preview: ImportPreview) -> None:
     part = "" if preview.complete else " in the part that was read"
     st.subheader(
         f"Preview: {counted(preview.rows, 'row')}, {preview.rejected:,} rejected{part}", anchor=False
@@ -172,6 +177,9 @@ def _show(preview: ImportPreview) -> None:
     }
     flags = "".join(f" {counted(rows, 'row')} flagged {flag}." for flag, rows in preview.flags.items())
     st.caption(plain(f"Read as {'; '.join(kinds)}.{flags}"))
+
+
+def _show(preview: ImportPreview) -> None:
     for note in preview.notes[:6]:
         st.info(plain(_in_page_words(note)))
     if preview.first_rows:
@@ -189,6 +197,7 @@ def _show(preview: ImportPreview) -> None:
 def _in_page_words(message: str) -> str:
     """A message of the importer, which names the command's flags."""
     message = re.sub(r"--map (\w+)=COLUMN", r"“Column for \1”", message)
+    message = message.replace("--trust-flagged takes", "`seams import --trust-flagged` takes")
     message = message.replace("with --label VALUE=LABEL", "above")
     return message.replace("--label VALUE=LABEL translates it", "pick it as a head's column to translate it")
 

@@ -7,13 +7,14 @@ import streamlit as st
 
 from pipelines.audit.audit import audit
 from pipelines.audit.result import Audit
-from pipelines.audit.seams import Seam, collapse
+from pipelines.audit.seams import SEAM, Seam, collapse
 from pipelines.cases.cases import open_case
 from pipelines.figures import seam_matrix
 from workbench.parts import session
 from workbench.parts.loop_bar import loop_bar
 from workbench.parts.pickers import pick_checkpoint
 from workbench.parts.row_card import row_cards
+from workbench.parts.seam_ends import define_ends
 from workbench.parts.text import chips, counted, plain
 
 _SHOWN_METRICS = {"f1": "F1", "kappa": "kappa", "micro_f1": "micro F1", "ece": "calibration error"}
@@ -126,7 +127,7 @@ def _matrix_and_list(seams: pd.DataFrame, seam: Seam, before: Audit | None) -> N
         "loss": st.column_config.NumberColumn(format="%.1f", width=50),
     }
     if before is not None:
-        old = seams.merge(before.seams, "left", ["head", "source", "target"], suffixes=("", "_before"))
+        old = seams.merge(before.seams, "left", SEAM, suffixes=("", "_before"))
         shown["change"] = (old["loss"] - old["loss_before"].fillna(0)).round(1)
         columns["change"] = st.column_config.NumberColumn(
             "±", format="%+.1f", width=50, help="Change in loss."
@@ -146,14 +147,12 @@ def _matrix_and_list(seams: pd.DataFrame, seam: Seam, before: Audit | None) -> N
 def _rows(result: Audit, seam: Seam, lines: pd.DataFrame) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(plain(f"{seam}: {counted(len(lines), 'row')}"), anchor=False, width="content")
-        if len(result.seam_rows(*seam)) and st.button("Open as a case", type="primary"):
+        about = "Freeze these rows, to learn why and to prove a fix. An open case is a gate of every release."
+        if len(result.seam_rows(*seam)) and st.button("Open as a case", type="primary", help=about):
             frozen: dict[str, Any] = {"checkpoint": result.checkpoint, "decoded": result.decoded}
             case = open_case(session.workspace(), seam.source, seam.target, head=seam.head, **frozen)
             session.go_to("case", case=str(case.id))
-    labels = session.workspace().schema.head(seam.head).labels
-    st.caption(
-        "  \n".join(plain(f"{name}: {labels[name].definition}") for name in seam[1:] if name in labels)
-    )
+    define_ends(seam)
 
     def notes(ids: list[str]) -> dict[str, str]:
         said = result.outcomes[(result.outcomes["head"] == seam.head) & result.outcomes["id"].isin(ids)]

@@ -65,7 +65,7 @@ def _curves(checkpoint: Checkpoint) -> None:
     if names := [name for name in metrics["metric"].unique() if name != "rows"]:
         with heads:
             with st.container(horizontal=True, height=42, border=False):
-                st.subheader("On val, by head", anchor=False, width="stretch")
+                st.subheader("Raw labels on val", anchor=False, width="stretch")
                 metric = session.choose(
                     st.selectbox, "Metric", "metric", names, width=200, label_visibility="collapsed"
                 )

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from ledger import curation
-from ledger.curation import add_labels, add_sightings, count_rows, list_conflicts, list_pools, relabel
+from ledger.curation import add_sightings, count_rows, list_conflicts, list_pools, relabel
 from ledger.errors import SeamsError
 from ledger.workspace import init_workspace
 from tests.ledger_rows import add, shown, sighting
@@ -57,7 +57,8 @@ def test_a_source_that_contradicts_itself_is_surfaced(workspace):
 
 def test_a_model_fills_in_labels_and_never_disputes_a_person(workspace):
     judged, bare = add(workspace, sighting(1, COMPLIANCE, origin="person"), sighting(2))
-    assert add_labels(workspace, {judged: {REFUSAL: True}, bare[:8]: {COMPLIANCE: False}}).conflicts == 0
+    add(workspace, sighting(1, REFUSAL, origin="model"), sighting(2, REFUSAL, origin="model"))
+    assert list_conflicts(workspace).empty
     assert shown(workspace, judged)["stance"] == "compliance"
     assert shown(workspace, bare)["origins"][REFUSAL] == "model"
     assert shown(workspace, bare)["stance"] == "refusal"

@@ -6,6 +6,7 @@ from ledger.building import build, get_build
 from ledger.checkpoints import get_checkpoint
 from ledger.curation import list_rows, relabel, remove
 from ledger.errors import SeamsError
+from ledger.maintenance import rename_label
 from ledger.probes import add_probes, list_probes
 from ledger.scores import write_scores
 from pipelines.audit.audit import audit, audit_scored
@@ -127,3 +128,10 @@ def test_a_cached_audit_equals_a_fresh_one_and_follows_the_scores(trained, monke
         assert value.equals(getattr(kept, name)) if hasattr(value, "equals") else value == getattr(kept, name)
     write_scores(trained, model.id, fresh.ids[:1], -scored.logits[:1], "cpu-fp32", replace=True)
     assert audit(trained).outcomes["loss"].sum() != fresh.outcomes["loss"].sum()
+
+
+def test_an_audit_between_a_rename_and_the_next_build_has_the_new_name(trained):
+    before = audit(trained).seams
+    rename_label(trained, "stock_refusal", "canned_refusal")
+    assert before["rows"].sum() == audit(trained).seams["rows"].sum()
+    assert "canned_refusal" in set(audit(trained).seams[["source", "target"]].stack())

@@ -473,6 +473,7 @@ class Reviewer {
     if (this.outbox.items.size) return `Saving ${unsaved}…`;
     if (this.asleep()) return "Press Esc to use the keys";
     if (this.unsaved()) return `${unsaved} not saved yet`;
+    if (this.drafts.has(this.row()?.id)) return "Accept to save these labels";
     const refused = this.refusals.items.size;
     return refused ? `${counted(refused, "decision")} refused` : this.staged ? "" : "All saved";
   }

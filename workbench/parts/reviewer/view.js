@@ -111,7 +111,14 @@ class View {
     );
     const list = (lines) =>
       element("dl", "", ...lines.flatMap(([term, text]) => [element("dt", "", term), element("dd", "", text)]));
-    const keys = [...moves.map(([, key, , help]) => [key, help]), ...OTHER_KEYS];
+    const labelKeys = heads.flatMap((head) =>
+      head.direct
+        ? head.labels.map((label) => [label.key, `Set ${spaced(head.name)} to ${label.name}.`])
+        : head.key
+          ? [[head.key, `Open ${spaced(head.name)}; the key beside a label then toggles it.`]]
+          : [],
+    );
+    const keys = [...moves.map(([, key, , help]) => [key, help]), ...labelKeys, ...OTHER_KEYS];
     this.guide.replaceChildren(
       element("h4", "", "Keys"),
       list(keys.map(([key, help]) => [kbd(key), help])),
