@@ -17,6 +17,7 @@ Streams = Mapping[str, Sequence[Sequence[int]]]  # By stream, each row's token i
 EXACT = "fp32"
 TOLERANCES = {"bf16": 0.5, "int8": 1.5}  # How far a lossy path's logits may stray in its check.
 INT8_FROM = 256  # Rows. For fewer, setting it up costs more than it saves.
+_INT8_PAYS = 1 / 3  # The share of close calls up to which int8, with those scored again, beats fp32.
 _CHECKED_ROWS = {"bf16": 4, "int8": 24}
 _CHECKED_TOKENS = 128
 
@@ -28,6 +29,7 @@ class Runner:
     encoder: Any
     precision: str
     error: float = 0.0  # The most that a logit strayed in the check.
+    close: float = 0.0  # The share of close calls in the check.
     max_tokens: int = 0  # In a batch. It is halved whenever memory runs out.
 
     def __post_init__(self) -> None:
@@ -74,6 +76,8 @@ def run_streams(
         raise ValueError(f"precision must be one of {', '.join((EXACT, *TOLERANCES))}, not {wanted!r}")
     count = len(next(iter(streams.values())))
     runner = _runner(model, (wanted or _fastest(model, count)) if count else EXACT, streams)
+    if wanted is None and runner.precision == "int8" and runner.close > _INT8_PAYS:
+        runner = _runner(model, EXACT, streams)
     logits = runner.logits(model, streams, batch_size)
     if runner.precision == "int8" and len(close := _close_calls(model, logits, runner.error)):
         again = {name: [sequences[index] for index in close] for name, sequences in streams.items()}
@@ -119,7 +123,9 @@ def _checked(model: Any, name: str, streams: Streams) -> Runner | None:
         with input_peaks(model.encoder) as peaks:
             plain.logits(model, sample(1))
     runner = Runner(laid_out(model.encoder, name, peaks), name)
-    runner.error = float(np.abs(runner.logits(model, sample(0)) - plain.logits(model, sample(0))).max())
+    logits = runner.logits(model, sample(0))
+    runner.error = float(np.abs(logits - plain.logits(model, sample(0))).max())
+    runner.close = len(_close_calls(model, logits, runner.error)) / len(logits)
     return runner if runner.error <= TOLERANCES[name] else None
 
 

@@ -52,6 +52,9 @@ def test_the_default_path_is_bf16_only_where_the_processor_has_it(model, streams
 @needs_int8
 def test_without_bf16_many_rows_take_int8_and_keep_their_leading_labels(model, streams, monkeypatch):
     monkeypatch.setattr(paths, "has_fast_bf16", lambda device: False)
+    monkeypatch.setattr(paths, "_INT8_PAYS", 0)  # As if too many calls were close.
+    assert paths.run_streams(model, streams)[1] == "cpu-fp32"
+    monkeypatch.setattr(paths, "_INT8_PAYS", 1)
     assert paths.run_streams(model, {name: rows[:9] for name, rows in streams.items()})[1] == "cpu-fp32"
     logits, path = paths.run_streams(model, streams)
     exact, family = stock(model, streams), model.layout.heads["family"].columns
