@@ -163,6 +163,15 @@ def starter() -> list[list[dict]]:
     return _every_head(starter_workspace(), [])
 
 
+def full() -> list[list[dict]]:
+    """The starter's checkpoint after a `full` epoch, as `benchmarks.retrain --quality` leaves it."""
+    root = RUNS / "retrain" / "quality"
+    if not root.exists() or get_checkpoint(workspace := open_workspace(root)).profile != "full":
+        raise SystemExit("Run `python -m benchmarks.retrain --quality` first.")
+    other = labelled_rows(workspace, "chatgpt-refusals", REFUSAL)
+    return _every_head(workspace, binary(workspace, other, "chatgpt-refusals"))
+
+
 def stance() -> list[list[dict]]:
     """`scripts/train-stance`: XSTest, the starter corpus and the hedged answers."""
     script = Path(__file__).parents[1] / "scripts" / "train-stance"
@@ -211,7 +220,7 @@ def harm() -> list[list[dict]]:
     ]
 
 
-TASKS = {"xstest": xstest, "starter": starter, "stance": stance, "harm": harm}
+TASKS = {"xstest": xstest, "starter": starter, "full": full, "stance": stance, "harm": harm}
 
 
 def main() -> None:

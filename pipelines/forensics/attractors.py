@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
-from ledger.checkpoints import get_checkpoint
+from ledger.checkpoints import Checkpoint, get_checkpoint
 from ledger.curation import list_tranches
 from ledger.errors import SeamsError, unknown
 from ledger.progress import Progress, silent
@@ -91,7 +91,7 @@ def attractors(
     ends = seam_columns(val.layout.heads[seam.head], seam)
     scores = np.nan_to_num(_scores(workspace, train, pulled, ends, method, progress))
 
-    order = np.argsort(-scores, kind="stable")[: int((scores > 0).sum())]
+    order = _strongest(scores)
     rows = train.rows.iloc[order[:top]].assign(
         score=scores[order[:top]].astype(float),
         labels=[[train.labels[at] for at in (gold == 1).nonzero()[0]] for gold in train.gold[order[:top]]],
@@ -109,6 +109,21 @@ def attractors(
         pools=_rolled_up(train.rows["pools"].explode().rename("pool"), pull),
         phrases=_phrases(folded(train.rows[train.stream]), folded(pulled[train.stream]), pull),
     )
+
+
+def pulling_rows(
+    workspace: Workspace, checkpoint: Checkpoint, seam: Seam, ids: Sequence[str]
+) -> pd.DataFrame:
+    """The id, score and tranche of the default method's `rows`, without the cost of the roll-ups."""
+    train = training_set(workspace, checkpoint, seam.head)
+    val = scored_val(workspace, checkpoint, ids[:_MOST_MISSES])
+    ends = seam_columns(val.layout.heads[seam.head], seam)
+    scores = np.nan_to_num(_scores(workspace, train, val.rows, ends, "held_out", silent))
+    return train.rows[["id", "tranche"]].assign(score=scores).iloc[_strongest(scores)]
+
+
+def _strongest(scores: np.ndarray) -> np.ndarray:
+    return np.argsort(-scores, kind="stable")[: int((scores > 0).sum())]
 
 
 def _misses(workspace: Workspace, val: Scored, seam: Seam, given: bool) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """The queues that a model chooses, from what is stored: scores, and the evidence of `prepare_evidence`."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from pipelines.audit.result import Audit
 from pipelines.audit.scoring import already_scored, score_rows, unseen
 from pipelines.audit.seams import SEAM, Seam, find_seam
 from pipelines.audit.unscored import count_unscored
-from pipelines.forensics.attractors import attractors
+from pipelines.forensics.attractors import pulling_rows
 from pipelines.forensics.opinion import evidence_is_ready, training_opinion
 from pipelines.forensics.sides import training_set
 
@@ -62,9 +61,7 @@ def seam_rows(
     why = {row.id: f"Miss on {seam}, loss {row.loss:.2f}." for row in misses.itertuples()}
     if why and not needs and model.kind != "predictions":
         if evidence_is_ready(workspace, model, seam.head):
-            asked: dict[str, Any] = {"checkpoint": model.id, "ids": list(why), "top": _ATTRACTORS}
-            found = attractors(workspace, *seam[1:], head=seam.head, **asked)
-            for row in found.rows.itertuples():
+            for row in pulling_rows(workspace, model, seam, list(why))[:_ATTRACTORS].itertuples():
                 why.setdefault(row.id, f"Attractor, pull {row.score:.2f}, from tranche {row.tranche}.")
         else:
             needs = (_evidence(model, seam.head, "The attractors follow once the training rows are read."),)

@@ -49,6 +49,7 @@ def pick_page(name: str, count: int, size: int) -> int:
         session.set_view(**{name: str(st.session_state[key]) if st.session_state[key] > 1 else None})
 
     if pages > 1:
-        st.session_state[key] = page
+        if st.session_state.get(key, 1) != page:
+            st.session_state[key] = page
         st.pagination(pages, key=key, on_change=remember)
     return (page - 1) * size
