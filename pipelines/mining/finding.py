@@ -209,7 +209,7 @@ def _queue(
 ) -> pd.DataFrame:
     schema, said = workspace.schema, {}
     if model:
-        scored = score_rows(workspace, model, already_scored(workspace, model, unsealed(workspace, rows)))
+        scored = score_rows(workspace, model, unsealed(workspace, already_scored(workspace, model, rows)))
         labels = model_labels(schema, decoded(workspace, scored), scored.rows.to_dict("records"))
         said = dict(zip(scored.rows["id"], labels, strict=True))
     records: list[Any] = rows.to_dict("records")

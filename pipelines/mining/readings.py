@@ -109,6 +109,8 @@ def listed(workspace: Workspace, numbers: np.ndarray) -> pd.DataFrame:
 
 
 def unsealed(workspace: Workspace, rows: pd.DataFrame) -> pd.DataFrame:
+    if rows.empty:  # Finding any row's group compares it with every known prompt.
+        return rows.reset_index(drop=True)
     sealed = held_out(workspace, list(rows["id"]))["sealed"].to_numpy() | (rows["split"] == "test").to_numpy()
     return rows[~sealed].reset_index(drop=True)
 
