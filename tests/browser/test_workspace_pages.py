@@ -145,6 +145,11 @@ def test_checkpoints_are_compared_on_the_same_rows_and_a_run_starts_once(app, tr
     app.press("Dismiss")
     expect(page.get_by_role("button", name="Retry")).to_have_count(0)
 
+    page.get_by_role("textbox", name="Config file").fill("")
+    page.get_by_role("spinbutton", name="Token limit").fill("32")
+    app.press("Start")
+    assert list_jobs(trained)[0].arguments["config"] == {"model.max_length": 32}
+
 
 def test_settings_are_validated_and_a_stale_save_is_refused(app, workspace):
     page = app.open("settings?view=Splits")

@@ -1,8 +1,11 @@
 """Starting a run, and the checkpoints: their curves, their lineage, and how they compare."""
 
+from pathlib import Path
+
 import streamlit as st
 
 from ledger.checkpoints import Checkpoint
+from ledger.files import read_yaml
 from pipelines.figures import lineage_graph, loss_curves, metric_curves
 from pipelines.jobs.control import start_job
 from pipelines.jobs.kinds import TRAINING_JOBS
@@ -96,9 +99,12 @@ def _new_run(now: Status) -> None:
 
     def start() -> None:
         form = st.session_state
+        config = form["run-config"].strip() or None
+        if limit := form["run-limit"]:
+            config = (read_yaml(Path(config)) if config else {}) | {"model.max_length": limit}
         options = {
             "profile": None if form["run-profile"] == automatic else form["run-profile"],
-            "config": form["run-config"].strip() or None,
+            "config": config,
             "force": form["run-force"],
         }
         jobs.follow(start_job(session.workspace(), "train", **options, **starts[form["run-start"]]))
@@ -116,6 +122,16 @@ def _new_run(now: Status) -> None:
             list(starts),
             key="run-start",
             help="Usually the released one, else the newest, unless it learnt from rows taken out since.",
+        )
+        st.number_input(
+            "Token limit",
+            min_value=16,
+            max_value=8192,
+            value=None,
+            step=32,
+            placeholder="the profile's",
+            key="run-limit",
+            help="`model.max_length`. A longer row loses its middle. A higher limit takes longer.",
         )
         st.text_input(
             "Config file", placeholder="optional: YAML that is laid over the profile", key="run-config"
