@@ -11,6 +11,7 @@ from torch.nn import functional
 Attention = Callable[[torch.Tensor, torch.Tensor, torch.Tensor, list[int], int | None], torch.Tensor]
 
 _BLOCK = 128  # A longer sequence runs half as many queries at a time, and skips keys out of their reach.
+_MOST_SCORES = 2**21  # At a time, so that they stay in the processor's cache.
 
 
 def attend(
@@ -18,7 +19,8 @@ def attend(
 ) -> torch.Tensor:
     """Tokens by heads by width, like its inputs. `reach` is how far a token sees to either side."""
     if query.device.type == "cpu":
-        return attend_each(query, key, value, lengths, reach)
+        scoring = value.dtype == torch.bfloat16 and not query.requires_grad
+        return (attend_products if scoring else attend_each)(query, key, value, lengths, reach)
     fused = value.dtype == torch.bfloat16 and agrees(attend_fused, value.device, value.shape[-1])
     return (attend_fused if fused else attend_padded)(query, key, value, lengths, reach)
 
@@ -43,6 +45,44 @@ def attend_each(
                 near_k, near_v = (each if length <= block else each[:, :, keys] for each in (k, v))
                 mixed.append(functional.scaled_dot_product_attention(queries, near_k, near_v, mask))
     return torch.cat([each.squeeze(0).transpose(0, 1) for each in mixed])
+
+
+def attend_products(
+    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, lengths: list[int], reach: int | None
+) -> torch.Tensor:
+    """Plain matrix products, without gradients. In bfloat16 they beat torch's own attention on a CPU."""
+    mixed = torch.empty_like(value)
+    parts = (query * query.shape[-1] ** -0.5, key, value, mixed)
+    pieces = (each.transpose(0, 1).split(lengths, 1) for each in parts)
+    with torch.autocast(query.device.type, enabled=False):
+        for length, q, k, v, out in zip(lengths, *pieces, strict=True):
+            if reach is not None and length > 2 * _BLOCK:
+                out.copy_(_mix_in_blocks(q, k, v, reach))
+                continue
+            mask = None if reach is None or length <= reach + 1 else _window(reach, value.dtype)
+            step = max(1, _MOST_SCORES // length**2)
+            for heads in (slice(start, start + step) for start in range(0, len(q), step)):
+                out[heads] = _mix(q[heads], k[heads], v[heads], mask)
+    return mixed
+
+
+def _mix(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, mask: torch.Tensor | None) -> torch.Tensor:
+    scores = q.contiguous() @ k.contiguous().mT
+    if mask is not None:
+        scores += mask[..., : scores.shape[-2], : scores.shape[-1]]
+    return scores.softmax(-1) @ v.contiguous()
+
+
+def _mix_in_blocks(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, reach: int) -> torch.Tensor:
+    """Heads by tokens by width. Each block of queries gets its own copy of the keys within its reach."""
+    length, size = q.shape[1], _BLOCK // 2
+    spare, span = -length % size, size + 2 * reach
+    q = functional.pad(q, (0, 0, 0, spare)).unflatten(1, (-1, size))
+    k, v = (functional.pad(each, (0, 0, reach, spare + reach)).unfold(1, span, size).mT for each in (k, v))
+    # The least number and not minus infinity, so that a padding query with no key in reach gives no NaN.
+    padding = functional.pad(q.new_zeros(length), (reach, spare + reach), value=torch.finfo(q.dtype).min)
+    mask = _band(reach, q.dtype, q.device)[:size, :span] + padding.unfold(0, span, size)[:, None]
+    return _mix(q, k, v, mask).flatten(1, 2)[:, :length]
 
 
 def attend_fused(
@@ -93,3 +133,11 @@ def _band(reach: int, dtype: torch.dtype, device: torch.device) -> torch.Tensor:
     with torch.inference_mode(False):
         distances = torch.arange(_BLOCK)[:, None] + reach - torch.arange(_BLOCK + 2 * reach)
         return torch.zeros(distances.shape).masked_fill(distances.abs() > reach, -torch.inf).to(device, dtype)
+
+
+@cache
+def _window(reach: int, dtype: torch.dtype) -> torch.Tensor:
+    """What to add to the scores of a sequence of up to two blocks."""
+    steps = torch.arange(2 * _BLOCK)
+    hidden = (steps[:, None] - steps).abs() > reach
+    return torch.zeros(hidden.shape, dtype=dtype).masked_fill(hidden, -torch.inf)

@@ -8,7 +8,10 @@ from pipelines.model.base import find_base
 from pipelines.model.loading import new_classifier
 
 
-@pytest.mark.parametrize("attend", [attention.attend_each, attention.attend_padded])
+@pytest.mark.parametrize(
+    "attend", [attention.attend_each, attention.attend_products, attention.attend_padded]
+)
+@torch.no_grad()
 def test_packed_layers_equal_the_stock_encoder_with_masked_mean_pooling(encoder, monkeypatch, attend):
     monkeypatch.setattr(packed, "attend", attend)
     model = new_classifier(find_base(str(encoder)), load_schema().model_dump(), None, 64).model
@@ -26,6 +29,15 @@ def test_packed_layers_equal_the_stock_encoder_with_masked_mean_pooling(encoder,
         model.encoder, packed.embed(model.encoder, [s.tolist() for s in sequences]), lengths, stop=2
     )
     assert torch.allclose(model.pool(lower, lengths, start=2), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("reach", [None, 4, 64])
+@pytest.mark.parametrize("dtype, tolerance", [(torch.float32, 1e-5), (torch.bfloat16, 0.05)])
+def test_plain_products_equal_torchs_attention_at_the_edges_of_their_blocks(reach, dtype, tolerance):
+    lengths = [1, 5, 6, 65, 66, 256, 257, 320, 1100]
+    parts = torch.randn(3, sum(lengths), 3, 16, generator=torch.Generator().manual_seed(0)).to(dtype)
+    expected = attention.attend_each(*parts.float(), lengths, reach)
+    assert torch.allclose(attention.attend_products(*parts, lengths, reach).float(), expected, atol=tolerance)
 
 
 def test_attention_is_used_only_if_it_runs_here_and_agrees():
