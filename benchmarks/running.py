@@ -23,9 +23,13 @@ def saved(name: str, measure: Callable[[], Any]) -> Any:
     return json.loads(path.read_text())
 
 
+def own_process() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
 def apart(call: Callable[..., Any], *arguments: Any) -> Any:
     """The call's result, from a process of its own, whose peak memory is then its own too."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+    with own_process() as process:
         return process.submit(call, *arguments).result()
 
 

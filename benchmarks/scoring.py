@@ -1,10 +1,11 @@
 """Scoring speed against plain transformers, ONNX Runtime, OpenVINO and the processor's ceiling.
 
-    python -m benchmarks.scoring [--max-length 2048]
+    python -m benchmarks.scoring [--max-length 2048] [--paths bf16 OpenVINO]
     python -m benchmarks.scoring --agreement 600
 
 All run the starter corpus's `quick` checkpoint on the same rows, each in its own process, after a warm-up.
-The rows are 32 in file order from each of four public sets, one with thoughts. Needs the `bench` extra.
+The rows are 32 in file order from each of four public sets, one with thoughts. The paths take turns, a
+set at a time, since a shared processor's speed drifts. Needs the `bench` extra.
 """
 
 import argparse
@@ -12,16 +13,18 @@ import resource
 import sys
 import time
 from collections.abc import Callable
-from functools import partial
+from contextlib import ExitStack
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 
 from benchmarks.classifier import files, starter_workspace
-from benchmarks.running import RUNS, apart, print_table, saved
+from benchmarks.running import RUNS, apart, own_process, print_table, saved
 from benchmarks.stock import Pooler, Stock, padded
 from ledger.checkpoints import get_checkpoint
 from ledger.importing import read_sightings
@@ -41,6 +44,7 @@ BASELINE, PEERS = "transformers", ("ONNX Runtime", "OpenVINO")
 OURS = (EXACT, *["bf16"] * has_fast_bf16("cpu"), *["int8"] * has_fast_int8(torch.device("cpu")))
 ONNX = RUNS / "scoring" / "encoder.onnx"
 BATCH = 32
+DTYPES = {EXACT: torch.float32, "bf16": torch.bfloat16}
 
 Rows = list[dict[str, Any]]
 
@@ -51,6 +55,10 @@ def rows_of(paths: list[Path], most: int | None = None) -> Rows:
     return [
         {name: getattr(row, name) for name in ("prompt", "response", "thought")} for row in islice(rows, most)
     ]
+
+
+def turns() -> list[Rows]:
+    return [rows_of(files(name), BATCH) for name in SETS]
 
 
 def streams_of(classifier: Classifier, rows: Rows) -> dict[str, list[list[int]]]:
@@ -114,11 +122,17 @@ def export(folder: Path) -> None:
     torch.onnx.export(pooler, example, ONNX, input_names=["ids", "mask"], dynamic_shapes=(axes, axes))
 
 
+@cache
+def warmed_up(name: str, folder: Path) -> tuple[Classifier, Callable[[Rows], np.ndarray]]:
+    classifier = read_classifier(folder)
+    score, rows = scorer(name, classifier), [row for rows in turns() for row in rows]
+    score(rows[:: 4 if name == "int8" else 16])  # Sets a lossy path up, and checks it.
+    return classifier, score
+
+
 @torch.no_grad()
 def timed(name: str, folder: Path, rows: Rows, max_length: int) -> dict[str, Any]:
-    classifier = read_classifier(folder)
-    score = scorer(name, classifier)
-    score(rows[:: 4 if name == "int8" else 16])  # Sets a lossy path up, and checks it.
+    classifier, score = warmed_up(name, folder)
     classifier.model.config.token_limit = max_length
     started = time.perf_counter()
     logits = score(rows)
@@ -132,6 +146,7 @@ def timed(name: str, folder: Path, rows: Rows, max_length: int) -> dict[str, Any
         "flop": 2 * weights * tokens,
         "peak": peak,
         "logits": logits,
+        "could do": seconds * ceiling(DTYPES[name]) if name in DTYPES else 0,
     }
 
 
@@ -150,27 +165,33 @@ def ceiling(dtype: torch.dtype) -> float:
     return best
 
 
-def speed(max_length: int) -> list[dict[str, Any]]:
+def speed(max_length: int, names: list[str]) -> list[dict[str, Any]]:
     folder = get_checkpoint(starter_workspace()).folder
-    rows = [row for name in SETS for row in rows_of(files(name), BATCH)]
-    if not ONNX.exists():
+    if not ONNX.exists() and set(names) & set(PEERS):
         apart(export, folder)
-    runs = {name: apart(timed, name, folder, rows, max_length) for name in (*OURS, *PEERS, BASELINE)}
-    ceilings = {EXACT: ceiling(torch.float32)} | ({"bf16": ceiling(torch.bfloat16)} if "bf16" in OURS else {})
-    return [
-        {
-            "path": name,
-            "rows/s": len(rows) / run["seconds"],
-            "tokens/s": round(run["tokens"] / run["seconds"]),
-            "times the baseline": runs[BASELINE]["seconds"] / run["seconds"],
-            "share of ceiling": run["flop"] / run["seconds"] / ceilings[name] if name in ceilings else None,
-            "ceiling, GFLOP/s": round(ceilings[name] / 1e9) if name in ceilings else None,
-            "largest logit error": float(np.abs(run["logits"] - runs[BASELINE]["logits"]).max()),
-            "peak GB": run["peak"],
-            "threads": torch.get_num_threads(),
-        }
-        for name, run in runs.items()
-    ]
+    runs: dict[str, list[dict[str, Any]]] = {name: [] for name in (*names, BASELINE)}
+    with ExitStack() as stack:
+        processes = {name: stack.enter_context(own_process()) for name in runs}
+        for rows in turns():
+            for name, process in processes.items():
+                runs[name].append(process.submit(timed, name, folder, rows, max_length).result())
+    frames = {name: pd.DataFrame(each) for name, each in runs.items()}
+    return [{"path": name} | compared(frame, frames[BASELINE]) for name, frame in frames.items()]
+
+
+def compared(run: pd.DataFrame, baseline: pd.DataFrame) -> dict[str, Any]:
+    seconds, could_do = float(run["seconds"].sum()), float(run["could do"].sum())
+    logits, expected = (np.concatenate(list(each["logits"])) for each in (run, baseline))
+    return {
+        "rows/s": len(logits) / seconds,
+        "tokens/s": round(run["tokens"].sum() / seconds),
+        "times the baseline": float(baseline["seconds"].sum()) / seconds,
+        "share of ceiling": float(run["flop"].sum()) / could_do if could_do else None,
+        "ceiling, GFLOP/s": round(could_do / seconds / 1e9) or None,
+        "largest logit error": float(np.abs(logits - expected).max()),
+        "peak GB": float(run["peak"].max()),
+        "threads": torch.get_num_threads(),
+    }
 
 
 def agreement(count: int) -> list[dict[str, Any]]:
@@ -195,6 +216,7 @@ def agreement(count: int) -> list[dict[str, Any]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--max-length", type=int, default=2048)
+    parser.add_argument("--paths", nargs="+", choices=(*OURS, *PEERS), default=[*OURS, *PEERS])
     parser.add_argument("--agreement", type=int, metavar="ROWS")
     given = parser.parse_args()
     if given.agreement and len(OURS) == 1:
@@ -202,7 +224,8 @@ def main() -> None:
     if given.agreement:
         print_table(saved(f"scoring/agreement-{given.agreement}", partial(agreement, given.agreement)))
     else:
-        print_table(saved(f"scoring/speed-{given.max_length}", partial(speed, given.max_length)))
+        name = f"scoring/speed-{given.max_length}-{'-'.join(given.paths)}"
+        print_table(saved(name, partial(speed, given.max_length, given.paths)))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import duckdb
 
+from ledger.building.folder import SPLITS
 from ledger.curation.labels import head_values
 from ledger.curation.log import listed, resolve_ids, rows_of
 from ledger.curation.state import STATUSES
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
-SPLITS = ("train", "val", "edge", "test")
 _TEXTS = ("prompt", "response", "thought", "context")
 _STATE = ("status", "anchor", "tranche", "version", "supersedes")
 _LABELS = ("labels_yes", "labels_no", "origins", "conflicts")

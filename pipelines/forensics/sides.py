@@ -32,9 +32,8 @@ class TrainingSet:
     head: str
     stream: str
     labels: tuple[str, ...]
-    rows: (
-        pd.DataFrame
-    )  # `tranche` is the one that promoted the row, or a later one that relabelled this head.
+    # `tranche` is the one that promoted the row, or a later one that relabelled this head.
+    rows: pd.DataFrame
     gold: np.ndarray  # Rows by labels: 1, 0, or NaN for unknown.
 
 

@@ -16,8 +16,6 @@ Streams = Mapping[str, Sequence[Sequence[int]]]  # By stream, each row's token i
 
 EXACT = "fp32"
 TOLERANCES = {"bf16": 0.5, "int8": 1.5}  # How far a lossy path's logits may stray in its check.
-INT8_FROM = 256  # Rows. For fewer, setting it up costs more than it saves.
-_INT8_PAYS = 1 / 3  # The share of close calls up to which int8, with those scored again, beats fp32.
 _CHECKED_ROWS = {"bf16": 4, "int8": 24}
 _CHECKED_TOKENS = 128
 
@@ -29,7 +27,6 @@ class Runner:
     encoder: Any
     precision: str
     error: float = 0.0  # The most that a logit strayed in the check.
-    close: float = 0.0  # The share of close calls in the check.
     max_tokens: int = 0  # In a batch. It is halved whenever memory runs out.
 
     def __post_init__(self) -> None:
@@ -69,26 +66,19 @@ def run_streams(
 ) -> tuple[np.ndarray, str]:
     """Rows by labels of raw logits, and their path, such as `cpu-bf16`.
 
-    `wanted` names a precision; by default it is the fastest that the hardware has. A lossy one gives way
+    `wanted` names a precision; by default it is bf16 where the hardware has that. A lossy one gives way
     to the exact one if it fails its check. With int8, close calls are scored again exactly.
     """
     if wanted not in (None, EXACT, *TOLERANCES):
         raise ValueError(f"precision must be one of {', '.join((EXACT, *TOLERANCES))}, not {wanted!r}")
     count = len(next(iter(streams.values())))
-    runner = _runner(model, (wanted or _fastest(model, count)) if count else EXACT, streams)
-    if wanted is None and runner.precision == "int8" and runner.close > _INT8_PAYS:
-        runner = _runner(model, EXACT, streams)
+    fastest = "bf16" if has_fast_bf16(model.device.type) else EXACT
+    runner = _runner(model, (wanted or fastest) if count else EXACT, streams)
     logits = runner.logits(model, streams, batch_size)
     if runner.precision == "int8" and len(close := _close_calls(model, logits, runner.error)):
         again = {name: [sequences[index] for index in close] for name, sequences in streams.items()}
         logits[close] = _runner(model, EXACT, again).logits(model, again, batch_size)
     return logits, f"{model.device.type}-{runner.precision}"
-
-
-def _fastest(model: Any, count: int) -> str:
-    if has_fast_bf16(model.device.type):
-        return "bf16"
-    return "int8" if has_fast_int8(model.device) and count >= INT8_FROM else EXACT
 
 
 _RUNNERS: WeakKeyDictionary[Any, tuple[list[tuple[int, int]], dict[str, Runner]]] = WeakKeyDictionary()
@@ -125,7 +115,6 @@ def _checked(model: Any, name: str, streams: Streams) -> Runner | None:
     runner = Runner(laid_out(model.encoder, name, peaks), name)
     logits = runner.logits(model, sample(0))
     runner.error = float(np.abs(logits - plain.logits(model, sample(0))).max())
-    runner.close = len(_close_calls(model, logits, runner.error)) / len(logits)
     return runner if runner.error <= TOLERANCES[name] else None
 
 

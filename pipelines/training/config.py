@@ -18,9 +18,8 @@ class ModelOptions(Settings):
     name: str = "answerdotai/ModernBERT-base"
     max_length: int = Field(default=2048, ge=16)
     layers: int | None = Field(default=None, ge=1)  # How many of the encoder's layers to keep. None: all.
-    tuned_layers: int | None = Field(
-        default=None, ge=0
-    )  # The top ones that train. None: all, and the embeddings.
+    # The top ones that train. None: all, and the embeddings.
+    tuned_layers: int | None = Field(default=None, ge=0)
 
 
 class TrainingOptions(Settings):

@@ -65,10 +65,9 @@ class FrozenLayers:
             encoder = laid_out(self.encoder, self._precision)
 
             def pool(batch: Sequences) -> Sequence[torch.Tensor]:
+                lengths = list(map(len, batch))
                 with precision(encoder.device, self.bf16):
-                    return run_and_pool(encoder, self.states(batch), list(map(len, batch)), self.depth).split(
-                        1
-                    )
+                    return run_and_pool(encoder, self.states(batch), lengths, self.depth).split(1)
 
             store.fill(missing, pool, "Pooling the rows", progress)
             store.trim()

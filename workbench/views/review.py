@@ -7,9 +7,10 @@ from typing import Any
 
 import streamlit as st
 
+from ledger.building.folder import SPLITS
 from ledger.curation import newest_tranche, pool_names
 from ledger.curation.filters import conditions, forget_filter, save_filter, saved_filters
-from ledger.curation.listing import SPLITS, RowFilter
+from ledger.curation.listing import RowFilter
 from ledger.curation.state import STATUSES
 from ledger.errors import SeamsError
 from pipelines.audit.seams import Seam

@@ -25,7 +25,7 @@ def model(encoder):
 @pytest.fixture
 def streams():
     random = np.random.default_rng(0)
-    rows = [random.integers(5, 1000, random.integers(3, 60)).tolist() for _ in range(paths.INT8_FROM)]
+    rows = [random.integers(5, 1000, random.integers(3, 60)).tolist() for _ in range(256)]
     return {"response": rows, "thought": [rows[0]] * len(rows)}
 
 
@@ -49,14 +49,14 @@ def test_the_default_path_is_bf16_only_where_the_processor_has_it(model, streams
     assert np.abs(logits - stock(model, streams)).mean() < 0.05
 
 
-@needs_int8
-def test_without_bf16_many_rows_take_int8_and_keep_their_leading_labels(model, streams, monkeypatch):
+def test_without_bf16_the_default_path_is_the_exact_one(model, streams, monkeypatch):
     monkeypatch.setattr(paths, "has_fast_bf16", lambda device: False)
-    monkeypatch.setattr(paths, "_INT8_PAYS", 0)  # As if too many calls were close.
     assert paths.run_streams(model, streams)[1] == "cpu-fp32"
-    monkeypatch.setattr(paths, "_INT8_PAYS", 1)
-    assert paths.run_streams(model, {name: rows[:9] for name, rows in streams.items()})[1] == "cpu-fp32"
-    logits, path = paths.run_streams(model, streams)
+
+
+@needs_int8
+def test_int8_scores_close_calls_again_and_keeps_the_leading_labels(model, streams):
+    logits, path = paths.run_streams(model, streams, wanted="int8")
     exact, family = stock(model, streams), model.layout.heads["family"].columns
     rescored = np.isclose(logits, exact, atol=1e-4).all(1)
     assert path == "cpu-int8" and 0 < rescored.sum() < len(exact)
