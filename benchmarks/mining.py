@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.classifier import files
+from benchmarks.classifier import REAL_SETS, files
 from benchmarks.made_up import Writer
 from benchmarks.running import RUNS, apart, report, saved
 from ledger.candidates import candidate_numbers, read_pages
@@ -34,7 +34,7 @@ from pipelines.mining.readings import score_pool, unsealed
 from pipelines.mining.student import Student
 from pipelines.remote.shards import scratch
 
-ANSWERERS = ("ChatGPT", "Claude", "vicuna")  # Of Do-Not-Answer.
+ANSWERED = ("xstest", "chatgpt-refusals", *REAL_SETS)
 TOPS = (100, 10)
 TUNED_ON = 16  # The method was chosen on every other one of so many costliest seams.
 
@@ -68,9 +68,8 @@ def recall(source: Path, shares: list[float], count: int, row_ms: float | None) 
 
     workspace = copied(source, "mining")
     if "public" not in set(list_pools(workspace)["pool"]):
-        some = [path for path in files("do-not-answer") if any(name in path.name for name in ANSWERERS)]
-        for paths in (files("xstest"), files("chatgpt-refusals"), some):
-            import_files(workspace, paths, pool="public")
+        for name in ANSWERED:
+            import_files(workspace, files(name), pool="public")
     score_pool(workspace, "public")
     model = get_checkpoint(workspace)
     classifier, seams = load_classifier(model), other_seams(costly_seams(workspace), count)
