@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 LARGE = 5000  # Up to so many candidates, a search looks at them all.
 _SHARE_READ = 1 / 25  # With the first pass, that is about a twentieth of the cost of scoring the pool.
-_FEWEST_READS = 2000  # On public rows, 1,000 found 87% of a seam's top 100 and 2,000 found 98%.
+_FEWEST_READS = 2000  # With fewer, the first pass misses most of the best rows: see docs/mining.md.
 
 Allowed = Callable[[pd.DataFrame], pd.DataFrame]
 """Gives those of some rows that the model may read."""
