@@ -1,9 +1,10 @@
 """A retrain after a 20-row fix, against a warm-start epoch of the stock `Trainer` in fp32.
 
-    python -m benchmarks.retrain             # speed; the two epochs are timed on a sample of their batches
-    python -m benchmarks.retrain --quality   # `quick` against a whole `full` epoch, two seeds: hours on a CPU
+    python -m benchmarks.retrain                # speed; the two epochs are timed on a sample of their batches
+    python -m benchmarks.retrain --val-loss 24  # the stock trainer against `full`, after so many batches
+    python -m benchmarks.retrain --quality      # `quick` against a whole `full` epoch: hours on a CPU
 
-Both work on copies of the starter workspace. The fix promotes 20 of the real rows that have shipped labels.
+All work on copies of the starter workspace. The fix promotes 20 of the real rows that have shipped labels.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from transformers import Trainer, TrainingArguments
 
@@ -34,6 +36,9 @@ from ledger.importing import import_files
 from ledger.workspace import Workspace, open_workspace
 from pipelines.audit.metrics import epoch_metrics
 from pipelines.gating.releasing import release
+from pipelines.model.loading import Classifier
+from pipelines.model.modeling import SeamClassifier
+from pipelines.model.paths import EXACT, run_streams
 from pipelines.training import loop
 from pipelines.training.config import resolve_config
 from pipelines.training.examples import Examples
@@ -44,8 +49,9 @@ from pipelines.training.readying import ready_for_fixes
 from pipelines.training.train import train
 from pipelines.training.warm_start import continued
 
-FIXED, BATCH, VAL_ROWS = 20, 16, 32
-_RATE = 2e-5
+FIXED, BATCH = 20, 16
+_ONE_EPOCH = {"training.num_train_epochs": 1, "model.layers": 16}
+_FULL = resolve_config("full", _ONE_EPOCH)
 
 
 def fixed_workspace(name: str, seed: int = 0, pooled: bool = False) -> Workspace:
@@ -81,58 +87,91 @@ def command_seconds(workspace: Workspace, *words: str) -> float:
     return time.perf_counter() - started
 
 
-def sampled_epoch(stock: bool, root: Path, steps: int) -> dict[str, Any]:
-    """The same steps at the same rate, from the same weights, by the stock trainer or by `full`."""
-    workspace, config = open_workspace(root), resolve_config("full")
+def _warm_start(root: Path, steps: int) -> tuple[Classifier, Examples, pd.DataFrame]:
+    """The first checkpoint with every weight free, the rows of so many batches, and the val rows."""
+    workspace = open_workspace(root)
     parent, folder = get_checkpoint(workspace, "c1"), get_build(workspace).folder
-    classifier = continued(parent, parent.schema, config.model.model_copy(update={"layers": 16}), {})
-    model, rows = classifier.model.requires_grad_(), read_split(folder, "train")
-    sample = Examples.of(classifier, rows.sample(steps * BATCH, random_state=0))
-    val = Examples.of(classifier, read_split(folder, "val").sample(VAL_ROWS, random_state=0))
-    batches = np.arange(steps * BATCH).reshape(steps, BATCH).tolist()
+    classifier = continued(parent, parent.schema, _FULL.model, {})
+    classifier.model.requires_grad_()
+    sample = read_split(folder, "train").sample(steps * BATCH, random_state=0)
+    return classifier, Examples.of(classifier, sample), read_split(folder, "val")
+
+
+def sampled_epoch(stock: bool, root: Path, steps: int) -> dict[str, Any]:
+    """The time of an epoch by the stock trainer or by `full`, from the same few steps."""
+    classifier, sample, _ = _warm_start(root, steps)
+    rows = len(read_split(get_build(open_workspace(root)).folder, "train"))
     with tempfile.TemporaryDirectory() as scratch:
         if stock:
-            run = _stock_trainer(Stock(model), sample, batches, scratch).train
+            run = _stock_trainer(Stock(classifier.model), sample, scratch).train
         else:
-            rates = {"learning_rate": _RATE, "head_learning_rate": _RATE}
-            options, _ = honoured(config.training.model_copy(update=rates), model.device)
-            frozen = FrozenLayers(model.encoder, 0, bool(options.bf16), Path(scratch))
-            plan = Plan(np.arange(len(sample)), [batches])
-            trainer = loop.Trainer(model, frozen, sample, val, options, plan, False, Path(scratch) / "state")
-            trainer.centres = {name: torch.zeros(model.encoder.config.hidden_size) for name in val.streams}
+            trainer = _full_trainer(classifier.model, sample, sample, scratch)
+            width = classifier.model.encoder.config.hidden_size
+            trainer.centres = {name: torch.zeros(width) for name in sample.streams}
 
             def run() -> None:
-                for batch in batches:
+                for batch in _batches(sample):
                     trainer.step(batch, 1.0)
 
         started = time.perf_counter()
         run()
-        seconds = (time.perf_counter() - started) / steps * math.ceil(len(rows) / BATCH)
-        with torch.no_grad():
-            pooled = val.all_pooled(model.eval(), FrozenLayers(model.encoder, 0, False, Path(scratch)))
-            loss = epoch_metrics(model.layout, model.classify(pooled).numpy(), val.targets)["val_loss"]
-    return {"seconds": seconds, "val loss": loss, "peak GB": _peak(resource.RUSAGE_SELF)}
+        seconds = (time.perf_counter() - started) / steps * math.ceil(rows / BATCH)
+    return {"seconds": seconds, "peak GB": _peak(resource.RUSAGE_SELF)}
 
 
-def _stock_trainer(model: Stock, sample: Examples, batches: list[list[int]], scratch: str) -> Trainer:
+def val_after(trainer: str, root: Path, steps: int) -> dict[str, Any]:
+    """The val metrics after the same batches, under a schedule that ends with them."""
+    classifier, sample, val_rows = _warm_start(root, steps)
+    model, val = classifier.model, Examples.of(classifier, val_rows)
+    with tempfile.TemporaryDirectory() as scratch:
+        if trainer == "stock":
+            _stock_trainer(Stock(model, by_length=True), sample, scratch).train()
+        elif trainer == "full":
+            _full_trainer(model, sample, val.first(1), scratch).run()
+    logits, _ = run_streams(model.eval(), val.streams, wanted=EXACT)
+    return {"trainer": trainer, **_figures(epoch_metrics(model.layout, logits, val.targets))}
+
+
+def _figures(metrics: dict[str, Any]) -> dict[str, float]:
+    return {
+        "val loss": metrics["val_loss"],
+        "stance F1": metrics["heads"]["stance"]["f1"],
+        "family micro F1": metrics["heads"]["family"]["micro_f1"],
+    }
+
+
+def _batches(sample: Examples) -> list[list[int]]:
+    return np.arange(len(sample)).reshape(-1, BATCH).tolist()
+
+
+def _full_trainer(model: SeamClassifier, sample: Examples, val: Examples, scratch: str) -> loop.Trainer:
+    options, _ = honoured(_FULL.training, model.device)
+    frozen = FrozenLayers(model.encoder, 0, bool(options.bf16), Path(scratch))
+    plan = Plan(np.arange(len(sample)), [_batches(sample)])
+    return loop.Trainer(model, frozen, sample, val, options, plan, False, Path(scratch) / "state")
+
+
+def _stock_trainer(model: Stock, sample: Examples, scratch: str) -> Trainer:
     def collate(at: list[int]) -> dict[str, Any]:
         streams = {name: [ids[each] for each in at] for name, ids in sample.streams.items()}
         return {"streams": streams, "labels": torch.from_numpy(sample.targets[at])}
 
+    options = _FULL.training
     arguments = TrainingArguments(
         scratch,
         num_train_epochs=1,
         per_device_train_batch_size=BATCH,
         train_sampling_strategy="sequential",
-        learning_rate=_RATE,
-        lr_scheduler_type="constant",
-        weight_decay=0.01,
+        learning_rate=options.learning_rate,
+        lr_scheduler_type=options.lr_scheduler_type,
+        warmup_steps=math.ceil(options.warmup_ratio * len(sample) / BATCH),
+        weight_decay=options.weight_decay,
         save_strategy="no",
         remove_unused_columns=False,
         use_cpu=True,
         disable_tqdm=True,
     )
-    return Trainer(model, arguments, collate, [each for batch in batches for each in batch])
+    return Trainer(model, arguments, collate, list(range(len(sample))))
 
 
 def _peak(who: int) -> float:
@@ -166,22 +205,30 @@ def after_first_run() -> list[dict[str, Any]]:
 
 def quality(profile: str, seed: int) -> dict[str, Any]:
     workspace = fixed_workspace("quality", seed)
-    config = {"training.seed": seed, "training.num_train_epochs": 1, "model.layers": 16}
+    config = _ONE_EPOCH | {"training.seed": seed}
     made = train(workspace, profile=profile, config=config if profile == "full" else None)
-    heads = get_checkpoint(workspace, made.checkpoint).epochs[-1]["heads"]
-    scores = {"stance F1": heads["stance"]["f1"], "family micro F1": heads["family"]["micro_f1"]}
+    scores = _figures(get_checkpoint(workspace, made.checkpoint).epochs[-1])
     return {"profile": profile, "seed": seed, **scores, "seconds": made.seconds}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--quality", action="store_true")
+    parser.add_argument("--val-loss", type=int, metavar="BATCHES")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
     parser.add_argument("--steps", type=int, default=2, help="Batches that an epoch is timed on.")
     given = parser.parse_args()
     if given.quality:
         runs = [(profile, seed) for seed in given.seeds for profile in ("quick", "full")]
         print_table([saved("retrain/{}-{}".format(*run), partial(quality, *run)) for run in runs])
+    elif steps := given.val_loss:
+        root = fixed_workspace("val-loss").root
+        print_table(
+            [
+                saved(f"retrain/val-loss-{name}-{steps}", partial(apart, val_after, name, root, steps))
+                for name in ("stock", "full", "none")
+            ]
+        )
     else:
         print_table(saved(f"retrain/speed-{given.steps}", partial(speed, given.steps)))
         print_table(saved("retrain/first-run", after_first_run))

@@ -7,6 +7,7 @@ from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 
 from pipelines.model.modeling import SeamClassifier
+from pipelines.model.packed import token_batches
 from pipelines.training.loss import weighted_loss
 
 
@@ -29,15 +30,25 @@ class Pooler(nn.Module):
 
 
 class Stock(nn.Module):
-    """Every stream of every row, padded, in the form that the stock `Trainer` takes."""
+    """Every stream of every row, padded, in the form that the stock `Trainer` takes.
 
-    def __init__(self, model: SeamClassifier) -> None:
+    With `by_length`, a batch is padded in parts of like length. Its loss and gradient stay the same.
+    """
+
+    def __init__(self, model: SeamClassifier, by_length: bool = False) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.by_length = model, by_length
 
     def forward(self, streams: dict, labels: torch.Tensor | None = None) -> dict[str, torch.Tensor]:
-        pooler = Pooler(self.model.encoder)
-        logits = self.model.classify({name: pooler(*padded(ids)) for name, ids in streams.items()})
+        logits = self.model.classify({name: self._pooled(ids) for name, ids in streams.items()})
         if labels is None:
             return {"logits": logits}
         return {"loss": weighted_loss(self.model.layout, logits, labels).mean(), "logits": logits}
+
+    def _pooled(self, sequences: Sequence[Sequence[int]]) -> torch.Tensor:
+        pooler = Pooler(self.model.encoder)
+        if not self.by_length:
+            return pooler(*padded(sequences))
+        parts = list(token_batches(list(map(len, sequences)), 400))
+        vectors = torch.cat([pooler(*padded([sequences[at] for at in part])) for part in parts])
+        return vectors[torch.tensor([at for part in parts for at in part]).argsort()]
